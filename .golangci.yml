@@ -1,7 +1,8 @@
 version: "2"
 
+# magefile.go shares its folder with another package, so `mage lint` names it apart.
 run:
-  build-tags: [mage, integration, e2e]
+  build-tags: [integration, e2e]
 
 linters:
   default: standard

@@ -1,0 +1,210 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/client"
+	"github.com/docker/docker/pkg/stdcopy"
+)
+
+const (
+	runLabel  = "flightbench.run"
+	cpusLabel = "flightbench.cpus"
+
+	// cleanupTimeout bounds the calls that must go on after Ctrl-C.
+	cleanupTimeout = time.Minute
+)
+
+// A Network is the network that a container joins. The zero value is none.
+type Network string
+
+// HostNetwork is that of the engine's machine.
+const HostNetwork Network = "host"
+
+// A Spec is a container to create.
+type Spec struct {
+	Image string
+	// Role, Run and ClaimedCPUs become labels.
+	Role, Run, ClaimedCPUs string
+
+	Entrypoint, Args, Env []string
+	User                  string
+	Network               Network
+	Volumes               []string // folders to keep off the image's layers
+
+	CPUs                           string
+	MemoryBytes, SharedMemoryBytes int64
+
+	// Attached containers talk through Converse or Hold, keep no log, and see their
+	// input end when the harness goes away.
+	Attached bool
+	// Init adds a first process that reaps orphans.
+	Init bool
+}
+
+// A Container is one that flightbench created.
+type Container struct {
+	api                    *client.Client
+	ID                     string
+	Role, Run, ClaimedCPUs string
+	Running                bool // when it was listed
+}
+
+// Create makes a container. The caller must remove it.
+func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	labels := map[string]string{ownerLabel: spec.Role, runLabel: spec.Run, cpusLabel: spec.ClaimedCPUs}
+	config := &container.Config{
+		Image: spec.Image, Entrypoint: spec.Entrypoint, Cmd: spec.Args, Env: spec.Env, User: spec.User, Labels: labels,
+		OpenStdin: spec.Attached, StdinOnce: spec.Attached, AttachStdin: spec.Attached,
+	}
+	host := &container.HostConfig{
+		NetworkMode: "none", ShmSize: spec.SharedMemoryBytes, Init: &spec.Init,
+		LogConfig: container.LogConfig{Type: "json-file"},
+		// A swap limit equal to the memory limit turns swap off.
+		Resources: container.Resources{CpusetCpus: spec.CPUs, Memory: spec.MemoryBytes, MemorySwap: spec.MemoryBytes},
+	}
+	if spec.Network != "" {
+		host.NetworkMode = container.NetworkMode(spec.Network)
+	}
+	if spec.Attached {
+		host.LogConfig.Type = "none"
+	}
+	for _, target := range spec.Volumes {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: target, VolumeOptions: &mount.VolumeOptions{Labels: labels}})
+	}
+	// A cancelled request could still create the container, and lose its id.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, "")
+	if err != nil {
+		return nil, fmt.Errorf("create the %s container: %w", spec.Role, err)
+	}
+	return &Container{api: e.api, ID: created.ID, Role: spec.Role, Run: spec.Run, ClaimedCPUs: spec.ClaimedCPUs}, nil
+}
+
+// OwnContainers lists the containers that flightbench created. Those that a user
+// starts from our images inherit the owner's label, but belong to no run.
+func (e *Engine) OwnContainers(ctx context.Context) ([]*Container, error) {
+	list, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", runLabel))})
+	if err != nil {
+		return nil, fmt.Errorf("list the containers: %w", err)
+	}
+	var containers []*Container
+	for _, found := range list {
+		containers = append(containers, &Container{
+			api: e.api, ID: found.ID, Running: found.State == container.StateRunning,
+			Role: found.Labels[ownerLabel], Run: found.Labels[runLabel], ClaimedCPUs: found.Labels[cpusLabel],
+		})
+	}
+	return containers, nil
+}
+
+// Network returns the container's network, for another to join.
+func (c *Container) Network() Network {
+	return Network("container:" + c.ID)
+}
+
+// Start starts the container.
+func (c *Container) Start(ctx context.Context) error {
+	if err := c.api.ContainerStart(ctx, c.ID, container.StartOptions{}); err != nil {
+		return fmt.Errorf("start the %s container: %w", c.Role, err)
+	}
+	return nil
+}
+
+// An Exit is how a container ended.
+type Exit struct {
+	Status      int
+	OutOfMemory bool
+}
+
+// Wait returns once the container has stopped.
+func (c *Container) Wait(ctx context.Context) (Exit, error) {
+	stopped, failed := c.api.ContainerWait(ctx, c.ID, container.WaitConditionNotRunning)
+	select {
+	case err := <-failed:
+		return Exit{}, fmt.Errorf("wait for the %s container: %w", c.Role, err)
+	case result := <-stopped:
+		exit := Exit{Status: int(result.StatusCode)}
+		if exit.Status != 0 {
+			found, err := c.api.ContainerInspect(ctx, c.ID)
+			exit.OutOfMemory = err == nil && found.State.OOMKilled
+		}
+		return exit, nil
+	}
+}
+
+// Log returns the last lines of the container's output, or why it cannot.
+func (c *Container) Log(ctx context.Context, lines int) string {
+	stream, err := c.api.ContainerLogs(ctx, c.ID, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: fmt.Sprint(lines)})
+	if err != nil {
+		return "no log: " + err.Error()
+	}
+	defer stream.Close()
+	var log bytes.Buffer
+	_, _ = stdcopy.StdCopy(&log, &log, stream) // part of a log is better than none
+	return log.String()
+}
+
+// CopyOut returns a tar archive of a file or folder of the container.
+func (c *Container) CopyOut(ctx context.Context, path string) ([]byte, error) {
+	archive, _, err := c.api.CopyFromContainer(ctx, c.ID, path)
+	if err != nil {
+		return nil, fmt.Errorf("copy %s from the %s container: %w", path, c.Role, err)
+	}
+	defer archive.Close()
+	return io.ReadAll(archive)
+}
+
+// CopyIn unpacks a tar archive into a folder of the container.
+func (c *Container) CopyIn(ctx context.Context, dir string, archive []byte) error {
+	if err := c.api.CopyToContainer(ctx, c.ID, dir, bytes.NewReader(archive), container.CopyToContainerOptions{}); err != nil {
+		return fmt.Errorf("copy into the %s container: %w", c.Role, err)
+	}
+	return nil
+}
+
+// Remove kills the container and deletes it with its volumes, even after Ctrl-C.
+func (c *Container) Remove() error {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	defer cancel()
+	err := c.api.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	// A conflict means that someone else is removing it.
+	if err != nil && !errdefs.IsNotFound(err) && !errdefs.IsConflict(err) {
+		return fmt.Errorf("remove the %s container %.12s: %w", c.Role, c.ID, err)
+	}
+	return nil
+}
+
+// Run creates a container, feeds it stdin, waits for its end and removes it.
+func (e *Engine) Run(ctx context.Context, spec Spec, stdin []byte, stdout, stderr io.Writer) (exit Exit, err error) {
+	spec.Attached = true
+	created, err := e.Create(ctx, spec)
+	if err != nil {
+		return Exit{}, err
+	}
+	defer func() { err = errors.Join(err, created.Remove()) }()
+	return created.Converse(ctx, stdin, stdout, stderr)
+}
+
+// Output runs a container that needs no input, and returns what it prints.
+func (e *Engine) Output(ctx context.Context, spec Spec) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	exit, err := e.Run(ctx, spec, nil, &stdout, &stderr)
+	if err == nil && exit.Status != 0 {
+		err = fmt.Errorf("the %s container ended with status %d: %s", spec.Role, exit.Status, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return stdout.Bytes(), err
+}

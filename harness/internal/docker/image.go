@@ -1,0 +1,179 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/pkg/jsonmessage"
+)
+
+// ErrNoImage means that the engine has no image of that name.
+var ErrNoImage = errors.New("the engine has no such image")
+
+const inputsLabel = "flightbench.inputs"
+
+// An Image is one of the engine's images.
+type Image struct {
+	Name, ID string
+	// Inputs is BuildSpec.Inputs, if Build made the image or one that it extends.
+	Inputs  string
+	Volumes []string
+	env     []string
+}
+
+// Getenv returns the value that the image gives an environment variable.
+func (i Image) Getenv(name string) string {
+	for _, entry := range i.env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Image looks an image up by name or id.
+func (e *Engine) Image(ctx context.Context, name string) (Image, error) {
+	found, err := e.api.ImageInspect(ctx, name)
+	if errdefs.IsNotFound(err) {
+		err = ErrNoImage
+	}
+	if err != nil {
+		return Image{}, fmt.Errorf("image %s: %w", name, err)
+	}
+	result := Image{Name: name, ID: found.ID}
+	if config := found.Config; config != nil {
+		result.Inputs, result.env = config.Labels[inputsLabel], config.Env
+		result.Volumes = slices.Sorted(maps.Keys(config.Volumes))
+	}
+	return result, nil
+}
+
+// A BuildSpec is an image to build.
+type BuildSpec struct {
+	Name string
+	// Context is a tar archive with a Dockerfile at its root.
+	Context io.Reader
+	Args    map[string]*string
+	// Inputs is a digest of all that the image depends on.
+	Inputs string
+}
+
+// Build runs the classic builder, which every supported engine has.
+func (e *Engine) Build(ctx context.Context, spec BuildSpec) (Image, error) {
+	response, err := e.api.ImageBuild(ctx, spec.Context, build.ImageBuildOptions{
+		Version: build.BuilderV1, Tags: []string{spec.Name}, BuildArgs: spec.Args,
+		Labels: map[string]string{ownerLabel: "image", inputsLabel: spec.Inputs},
+		Remove: true, ForceRemove: true,
+	})
+	if err := follow(response.Body, err); err != nil {
+		return Image{}, fmt.Errorf("build %s: %w", spec.Name, err)
+	}
+	return e.Image(ctx, spec.Name)
+}
+
+// Import makes an image from a tar archive of a root folder.
+func (e *Engine) Import(ctx context.Context, name string, archive io.Reader) (Image, error) {
+	err := follow(e.api.ImageImport(ctx, image.ImportSource{Source: archive, SourceName: "-"}, name,
+		image.ImportOptions{Changes: []string{"LABEL " + ownerLabel + "=image"}}))
+	if err != nil {
+		return Image{}, fmt.Errorf("import %s: %w", name, err)
+	}
+	return e.Image(ctx, name)
+}
+
+// Pull fetches an image from its registry, without logging in.
+func (e *Engine) Pull(ctx context.Context, name string) (Image, error) {
+	if err := follow(e.api.ImagePull(ctx, name, image.PullOptions{})); err != nil {
+		return Image{}, fmt.Errorf("pull %s: %w", name, err)
+	}
+	return e.Image(ctx, name)
+}
+
+// Tag gives an image one more name.
+func (e *Engine) Tag(ctx context.Context, id, name string) error {
+	return e.api.ImageTag(ctx, id, name)
+}
+
+// Save writes images as one archive, in which they share their common layers.
+func (e *Engine) Save(ctx context.Context, names []string, archive io.Writer) error {
+	saved, err := e.api.ImageSave(ctx, names)
+	if err != nil {
+		return fmt.Errorf("save the images: %w", err)
+	}
+	defer saved.Close()
+	_, err = io.Copy(archive, saved)
+	return err
+}
+
+// Load reads what Save wrote.
+func (e *Engine) Load(ctx context.Context, archive io.Reader) error {
+	response, err := e.api.ImageLoad(ctx, archive)
+	if err := follow(response.Body, err); err != nil {
+		return fmt.Errorf("load the images: %w", err)
+	}
+	return nil
+}
+
+// OwnImages names the images that flightbench made, newest first. A user's
+// image that extends one of ours inherits the label, so the name counts too.
+func (e *Engine) OwnImages(ctx context.Context, repositoryPrefix string) ([]string, error) {
+	list, err := e.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", ownerLabel))})
+	if err != nil {
+		return nil, fmt.Errorf("list the images: %w", err)
+	}
+	var names []string
+	for _, found := range list {
+		if len(found.RepoTags) == 0 || found.RepoTags[0] == "<none>:<none>" {
+			names = append(names, found.ID)
+		}
+		for _, tag := range found.RepoTags {
+			if strings.HasPrefix(tag, repositoryPrefix) {
+				names = append(names, tag)
+			}
+		}
+	}
+	return names, nil
+}
+
+// RemoveImage removes a name, and with its last name an image that is not in use.
+func (e *Engine) RemoveImage(ctx context.Context, name string) error {
+	if _, err := e.api.ImageRemove(ctx, name, image.RemoveOptions{PruneChildren: true}); err != nil && !errdefs.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// follow reads a stream of progress to its end. A failure is reported only
+// inside the stream, and comes back with the output of the step that failed.
+func follow(stream io.ReadCloser, err error) error {
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	var step strings.Builder
+	for decoder := json.NewDecoder(stream); ; {
+		var message jsonmessage.JSONMessage
+		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if message.Error != nil {
+			return errors.New(strings.TrimSpace(message.Error.Message + "\n" + step.String()))
+		}
+		if strings.HasPrefix(message.Stream, "Step ") {
+			step.Reset()
+		}
+		step.WriteString(message.Stream)
+	}
+}

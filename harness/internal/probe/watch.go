@@ -1,0 +1,154 @@
+package probe
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Usage is what the server used between two marks.
+type Usage struct {
+	CPUSeconds         float64
+	PeakAnonymousBytes int64
+	ThrottledSeconds   float64
+	OutOfMemory        bool
+	Confinement        Confinement
+}
+
+// pollInterval is how often memory is read: the kernel keeps no peak of
+// anonymous memory alone. Every client's sample pays the same for it.
+const pollInterval = 25 * time.Millisecond
+
+// A meter reads the processes of a server.
+type meter interface {
+	cpuSeconds() float64
+	anonymousBytes() int64
+}
+
+// Watch meters the processes under pid or, if pid is 0, the rest of the
+// caller's control group. The lines of marks start and stop it in turn. Each is
+// answered with the Usage since the start.
+func Watch(pid int, marks io.Reader, answers io.Writer) error {
+	host := system{os.DirFS("/")}
+	group := host.cgroup()
+	var server meter = processTree{host, pid}
+	if pid == 0 {
+		server = restOfGroup{group}
+	}
+	lines := make(chan struct{})
+	go func() {
+		defer close(lines)
+		for scanner := bufio.NewScanner(marks); scanner.Scan(); {
+			lines <- struct{}{}
+		}
+	}()
+	encoder := json.NewEncoder(answers)
+	for range lines {
+		usage := Usage{Confinement: host.confinement()}
+		cpu, throttled, kills := server.cpuSeconds(), group.throttledSeconds(), group.memoryKills()
+		if err := encoder.Encode(usage); err != nil {
+			return err
+		}
+		usage.PeakAnonymousBytes = peakUntil(lines, server)
+		usage.CPUSeconds = max(server.cpuSeconds()-cpu, 0)
+		usage.ThrottledSeconds = group.throttledSeconds() - throttled
+		usage.OutOfMemory = group.memoryKills() > kills
+		if err := encoder.Encode(usage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func peakUntil(stop <-chan struct{}, server meter) (peak int64) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for {
+		peak = max(peak, server.anonymousBytes())
+		select {
+		case <-ticker.C:
+		case <-stop:
+			return max(peak, server.anonymousBytes())
+		}
+	}
+}
+
+// A Watcher is the harness's end of Watch.
+type Watcher struct {
+	marks   io.Writer
+	answers *json.Decoder
+}
+
+// NewWatcher talks to a Watch through its input and output.
+func NewWatcher(marks io.Writer, answers io.Reader) *Watcher {
+	return &Watcher{marks, json.NewDecoder(answers)}
+}
+
+// Mark starts the watch, or stops it and returns what the server used.
+func (w *Watcher) Mark() (Usage, error) {
+	var usage Usage
+	_, err := io.WriteString(w.marks, "\n")
+	if err == nil {
+		err = w.answers.Decode(&usage)
+	}
+	if err != nil {
+		return Usage{}, fmt.Errorf("read the server's usage: %w", err)
+	}
+	return usage, nil
+}
+
+// restOfGroup is a container without the probe itself.
+type restOfGroup struct{ group cgroup }
+
+func (r restOfGroup) cpuSeconds() float64 {
+	var own syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own) // fails only on bad arguments
+	return r.group.cpuSeconds() - time.Duration(own.Utime.Nano()+own.Stime.Nano()).Seconds()
+}
+
+func (r restOfGroup) anonymousBytes() int64 {
+	return max(r.group.anonymousBytes()-r.group.number("proc/self/status", "RssAnon")*kibibyte, 0)
+}
+
+// processTree is a process and its descendants. Its CPU time comes in ticks.
+type processTree struct {
+	system
+	pid int
+}
+
+func (t processTree) dirs() []string {
+	pids := []string{strconv.Itoa(t.pid)}
+	var dirs []string
+	for i := 0; i < len(pids); i++ {
+		dirs = append(dirs, "proc/"+pids[i])
+		pids = append(pids, strings.Fields(t.text("proc/"+pids[i]+"/task/"+pids[i]+"/children"))...)
+	}
+	return dirs
+}
+
+func (t processTree) cpuSeconds() float64 {
+	const utime, cstime = 11, 14 // counted from after the name, which may hold spaces
+	var ticks int64
+	for _, dir := range t.dirs() {
+		stat := t.text(dir + "/stat")
+		if columns := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(columns) > cstime {
+			for _, column := range columns[utime : cstime+1] {
+				ticks += leadingNumber(column)
+			}
+		}
+	}
+	return float64(ticks) / ticksPerSecond
+}
+
+func (t processTree) anonymousBytes() (bytes int64) {
+	for _, dir := range t.dirs() {
+		bytes += t.number(dir+"/status", "RssAnon") * kibibyte
+	}
+	return bytes
+}
