@@ -12,7 +12,9 @@ var (
 	// Thousands set apart by a comma, a point, an apostrophe or a space. A
 	// count is whole, so 1.000 can only mean a thousand.
 	groupedCount = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|(['’_\p{Zs}]\d{3})+|(,\d{2})+,\d{3})$`)
-	notDigit     = regexp.MustCompile(`\D`)
+	// A spreadsheet's number format adds decimals: 1,000.00 or 1.000,00.
+	paddedCount = regexp.MustCompile(`^([^.]*[^.\d][^.]*)\.00?$|^([^,]*[^,\d][^,]*),00?$`)
+	notDigit    = regexp.MustCompile(`\D`)
 	// 100000, 100K, 1.5M, or a spreadsheet's 1,00E+06.
 	scaledCount = regexp.MustCompile(`^(\d+(?:[.,]\d+)?(?:E\+?\d{1,2})?)\p{Zs}?([KMG]?)$`)
 )
@@ -25,8 +27,8 @@ var rowUnits = []struct {
 // ParseRows reads a count of rows such as 1, 100K, 1.5M or 1,000,000.
 func ParseRows(text string) (int64, error) {
 	count := strings.ToUpper(strings.TrimSpace(text))
-	if groupedCount.MatchString(count) {
-		count = notDigit.ReplaceAllString(count, "")
+	if whole := paddedCount.ReplaceAllString(count, "$1$2"); groupedCount.MatchString(whole) {
+		count = notDigit.ReplaceAllString(whole, "")
 	}
 	parts := scaledCount.FindStringSubmatch(count)
 	if parts == nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -50,6 +51,13 @@ func Open(dir string) (Run, error) {
 		return Run{}, fmt.Errorf("open the run in %s: %w", dir, err)
 	}
 	return run, nil
+}
+
+// IsPartOfRun reports whether path is one of the two files of a run's folder.
+func IsPartOfRun(path string) bool {
+	name := filepath.Base(path)
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), recordFile))
+	return err == nil && (name == recordFile || name == samplesFile)
 }
 
 // OpenFS reads the run stored at the root of folder.

@@ -26,7 +26,7 @@ type Sample struct {
 	FirstSeconds   float64 // its first query
 	ConnectSeconds float64
 
-	// CPU time and memory cover both queries.
+	// CPU time and memory cover both queries together.
 	ClientCPUSeconds float64
 	ServerCPUSeconds float64
 	ClientPeakBytes  int64
