@@ -1,0 +1,61 @@
+package checksum
+
+import (
+	"fmt"
+	"strings"
+
+	"flightbench/harness/internal/job"
+)
+
+// ColumnName is what SQL calls a result's column, counted from 0. Their own names may repeat.
+func ColumnName(index int) string {
+	return fmt.Sprintf("c%d", index+1)
+}
+
+// From returns a FROM clause for a query's result, with its columns named by ColumnName.
+func From(query string, columns []job.Column) string {
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = ColumnName(i)
+	}
+	return fmt.Sprintf("FROM (%s\n) AS result(%s)", query, strings.Join(names, ", "))
+}
+
+// Aggregate returns the SQL that computes the checksum over From, as a numeric that fits a uint64.
+func Aggregate(columns []job.Column) string {
+	row := "0"
+	for i, column := range columns {
+		name := ColumnName(i)
+		// num_nulls, unlike IS NULL, tells a NULL from a row of NULLs.
+		row = fmt.Sprintf(`hashtextextended(coalesce(%s, '') COLLATE "C", %s # num_nulls(%s))`,
+			canonicalSQL(column, name), row, name)
+	}
+	const modulus = "18446744073709551616"
+	return fmt.Sprintf("(coalesce(sum(%s), 0) %% %[2]s + %[2]s) %% %[2]s", row, modulus)
+}
+
+func canonicalSQL(column job.Column, name string) string {
+	if column.NullsOnly {
+		return "''"
+	}
+	// concat prints a value as clients get it; a cast to text would trim char(n) and spell out booleans.
+	template := "concat(@)"
+	switch column.Kind {
+	case job.Float32:
+		template = "CASE @ WHEN 'NaN' THEN 'NaN' ELSE encode(float4send(@), 'hex') END"
+	case job.Float64:
+		template = "CASE @ WHEN 'NaN' THEN 'NaN' ELSE encode(float8send(@), 'hex') END"
+	case job.Decimal, job.Numeric:
+		template = "trim_scale(@)::text"
+	case job.Date:
+		template = "encode(date_send(@), 'hex')"
+	case job.Time:
+		template = "encode(time_send(@), 'hex')"
+	case job.Timestamp:
+		template = "encode(" + column.Type + "_send(@), 'hex')"
+	}
+	if column.Recoded {
+		template = "encode(convert_to(concat(@), 'UTF8'), 'hex')"
+	}
+	return strings.ReplaceAll(template, "@", name)
+}

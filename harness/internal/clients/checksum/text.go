@@ -1,0 +1,89 @@
+package checksum
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+
+	"flightbench/harness/internal/job"
+)
+
+// Text digests values in PostgreSQL's text format, given row by row.
+type Text struct {
+	columns []job.Column
+	next    int
+	row     uint64
+	digest  job.Digest
+	scratch []byte
+}
+
+// NewText starts the digest of a result with those columns.
+func NewText(columns []job.Column) *Text {
+	return &Text{columns: columns, scratch: make([]byte, 0, scratchSize)}
+}
+
+// scratchSize holds the canonical text of any value of fixed size.
+const scratchSize = 128
+
+// Add takes the next value, and does not keep it.
+func (t *Text) Add(value []byte) error {
+	column := &t.columns[t.next]
+	canonical, err := canonicalText(t.scratch, column, value)
+	if err != nil {
+		return fmt.Errorf("column %q: %w", column.Name, err)
+	}
+	t.advance(hash(canonical, t.row))
+	return nil
+}
+
+// AddNull takes a NULL as the next value.
+func (t *Text) AddNull() {
+	t.advance(hashNull(t.row))
+}
+
+func (t *Text) advance(row uint64) {
+	t.row = row
+	if t.next++; t.next == len(t.columns) {
+		t.digest.Rows++
+		t.digest.Checksum += row
+		t.row, t.next = 0, 0
+	}
+}
+
+// Digest ends the result.
+func (t *Text) Digest() (job.Digest, error) {
+	if t.next != 0 {
+		return job.Digest{}, fmt.Errorf("the last row has %d of its %d values", t.next, len(t.columns))
+	}
+	return t.digest, nil
+}
+
+// canonicalText returns the value itself, a part of it, or text appended to scratch.
+func canonicalText(scratch []byte, column *job.Column, value []byte) ([]byte, error) {
+	if column.NullsOnly {
+		return nil, nil
+	}
+	if column.Recoded {
+		return hex.AppendEncode(scratch, value), nil
+	}
+	switch column.Kind {
+	case job.Float32:
+		number, err := strconv.ParseFloat(string(value), 32)
+		return appendFloat32(scratch, float32(number)), err
+	case job.Float64:
+		number, err := strconv.ParseFloat(string(value), 64)
+		return appendFloat64(scratch, number), err
+	case job.Decimal, job.Numeric:
+		return trimScale(value), nil
+	case job.Date:
+		days, err := parseDate(value)
+		return appendWord32(scratch, uint32(days)), err
+	case job.Time:
+		micros, err := parseTime(value)
+		return appendWord64(scratch, uint64(micros)), err
+	case job.Timestamp:
+		micros, err := parseTimestamp(value)
+		return appendWord64(scratch, uint64(micros)), err
+	}
+	return value, nil
+}

@@ -1,0 +1,119 @@
+package workload
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"pgregory.net/rapid"
+)
+
+func folder(t *testing.T, name string, files map[string]string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), name)
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for file, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, file), []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func inUTF16(order binary.AppendByteOrder, text string) string {
+	var saved []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
+		saved = order.AppendUint16(saved, unit)
+	}
+	return string(saved)
+}
+
+func TestFilesAsEditorsSaveThem(t *testing.T) {
+	const query = "-- totals\nSELECT 'é;\n'\nFROM t"
+	for name, saved := range map[string]string{
+		"clean":            query,
+		"semicolons":       query + " ;\n;\n\n",
+		"comments after":   query + " -- it's over\n; /* a /* b */ ; */ -- caf\xe9",
+		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(query+";\n", "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(query, "\n", "\r"),
+		"DOS end of file":  query + ";\r\n\x1a",
+		"UTF-16":           inUTF16(binary.LittleEndian, query+";\r\n"),
+		"UTF-16, big ends": inUTF16(binary.BigEndian, query),
+	} {
+		got, err := Load(folder(t, "mine", map[string]string{"Query.SQL": saved, PrepareFile: "\ufeffSELECT 1;\r\n"}) + "/")
+		if want := (Workload{Name: "mine", Own: true, Prepare: "SELECT 1;\n", Query: query}); err != nil || got != want {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestBadFilesNameLineAndCause(t *testing.T) {
+	for saved, want := range map[string]string{
+		"":                        "query.sql:1: there is no statement",
+		"-- nothing\n;":           "query.sql:1: there is no statement",
+		"SELECT 1;\n\nSELECT 2":   "query.sql:3: a second statement",
+		"SELECT\n'open":           "query.sql:2: the quote or comment",
+		"SELECT 1\n/* /* */":      "query.sql:2: the quote or comment",
+		"\\timing\nSELECT 1":      "query.sql:1: only psql",
+		"SELECT\n'caf\xe9'":       "query.sql:2: this is not UTF-8",
+		"\ufeffSELECT\n'caf\xe9'": "query.sql:2: this is not UTF-8",
+		"S\x00E\x00":              "query.sql:1: this is not UTF-8",
+	} {
+		_, err := Load(folder(t, "mine", map[string]string{QueryFile: saved}))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", saved, err, want)
+		}
+	}
+}
+
+func TestBadPathsNameTheCure(t *testing.T) {
+	dir := folder(t, "mine", map[string]string{PrepareFile: ""})
+	for path, want := range map[string]string{
+		"integers":                      "name one of integer, string",
+		dir:                             "has no query.sql",
+		filepath.Join(dir, PrepareFile): "name a folder",
+	} {
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", path, err, want)
+		}
+	}
+}
+
+func TestAFolderCannotPassForABuiltin(t *testing.T) {
+	got, err := Load(folder(t, "insert-integer", map[string]string{QueryFile: "SELECT 1"}))
+	if err != nil || got.Name != "own-insert-integer" || got.Insert {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestVariables(t *testing.T) {
+	got := Workload{Query: "SELECT :seed::rows, :rowsy LIMIT :rows"}.Statement(5, 9)
+	if want := "SELECT 9::rows, :rowsy LIMIT 5"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestQuotesAndCommentsHideAnyText(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{";", ":rows", "'", `"`, `\`, "$$", "$", "--", "/*", "*/", "\n", "e", "é", " "})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
+		hidden := rapid.SampledFrom([]string{
+			"'" + strings.ReplaceAll(text, "'", "''") + "'",
+			"date'" + strings.ReplaceAll(text, "'", "''") + "'",
+			`"` + strings.ReplaceAll(text, `"`, `""`) + `"`,
+			"E'" + strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(text) + "'",
+			"$tag$" + text + "$tag$",
+			"/* " + strings.ReplaceAll(text, "*", "") + " */",
+			"--" + strings.ReplaceAll(text, "\n", "") + "\n",
+		}).Draw(t, "hidden")
+		query, err := onlyStatement("SELECT " + hidden + " a$b$ LIMIT :rows; -- end")
+		if got, want := (Workload{Query: query}).Statement(5, 0), "SELECT "+hidden+" a$b$ LIMIT 5"; err != nil || got != want {
+			t.Fatalf("got %q, %v, want %q", got, err, want)
+		}
+	})
+}
