@@ -44,6 +44,7 @@ func TestSavedTablesReadAlike(t *testing.T) {
 		"title and notes": "The \"fast\" ones, by client\n\n" + head + "# it's \"best of 3\ninteger,100K,flight,0.014\n" + head + "integer,1M,libpq,1.154\n",
 		"units":           head + "integer,100 000,flight,14 ms\ninteger,1 M,libpq,1.154s\n",
 		"Markdown":        "| workload | rows | client | seconds |\n|---|--:|---|---|\n| integer | 100K | flight | 0.014 |\n| integer | 1,000,000 | libpq | 1.154 |\n",
+		"pasted":          "```csv\n" + head + "integer,100K,**flight**,０.０１４\nｉｎｔｅｇｅｒ,1M,libpq.,1.154\n```\n",
 		"a line twice":    clean + "integer,100K,flight,1.4e-2\n",
 	} {
 		got, err := readTyped([]byte(table))

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/width"
 
 	"flightbench/harness/internal/results"
 )
@@ -89,13 +90,13 @@ func decodeText(data []byte) (string, error) {
 	case !utf8.Valid(data):
 		data, err = charmap.Windows1252.NewDecoder().Bytes(data)
 	}
-	// Byte-order marks, zero-width spaces and DOS's end of file cannot be seen, so they must not matter.
+	// What cannot be seen must not matter: byte-order marks, zero-width spaces, padding, DOS's end of file.
 	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Cf, r) || r == '\x1a' {
+		if unicode.Is(unicode.Cf, r) || r == 0 || r == '\x1a' {
 			return -1
 		}
 		return r
-	}, string(data)), err
+	}, width.Fold.String(string(data))), err
 }
 
 // A header is the line that names the columns.
@@ -147,10 +148,15 @@ var wordBreak = regexp.MustCompile(`[\s\p{Zs}_-]+`)
 func columnNames(fields []string) []string {
 	var names []string
 	for _, field := range trimCells(fields) {
-		name := wordBreak.ReplaceAllString(strings.ToLower(field), "_")
+		name := wordBreak.ReplaceAllString(plainName(field), "_")
 		names = append(names, strings.Replace(name, "firstseconds", firstSecondsColumn, 1))
 	}
 	return names
+}
+
+// plainName drops what prose puts around a name: capitals, emphasis and a full stop.
+func plainName(text string) string {
+	return strings.ToLower(strings.TrimRight(strings.Trim(text, "*`"), "."))
 }
 
 // trimCells removes the space around cells, and empty cells at the end.
@@ -184,8 +190,8 @@ func (h header) check(fields []string) error {
 	return nil
 }
 
-// A rule is an empty row, or the dashes under the header of a Markdown table.
-var rule = regexp.MustCompile(`^[-:= ]*$`)
+// A rule is an empty row, or Markdown's dashes under a header or fence after a table.
+var rule = regexp.MustCompile("^[-:=` ]*$")
 
 func (h header) readRows(lines []string) ([]typedRow, error) {
 	// Lines that are passed over stay as empty ones, to keep the numbering.
@@ -239,7 +245,7 @@ func (r typedRow) sample(decimalMark byte) (results.Sample, error) {
 			return results.Sample{}, fmt.Errorf("%s is empty: fill it in, or start the line with # if it is a note", requiredColumns[i])
 		}
 	}
-	sample := results.Sample{Workload: strings.ToLower(r.workload), Client: strings.ToLower(r.client), Round: 1, Status: results.OK}
+	sample := results.Sample{Workload: plainName(r.workload), Client: plainName(r.client), Round: 1, Status: results.OK}
 	var err error
 	if sample.Rows, err = results.ParseRows(r.rows); err != nil {
 		return results.Sample{}, err
