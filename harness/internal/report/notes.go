@@ -44,7 +44,7 @@ func statistic(rounds int) string {
 func runNotes(run results.Run) []string {
 	notes := slices.Concat(skipNotes(run.Plan.Skipped), run.Environment.NotIsolated)
 	for _, c := range run.Plan.Cases {
-		for _, note := range caseNotes(c) {
+		for _, note := range c.Notes {
 			// The sizes of one workload mostly share their notes.
 			if note = "In " + c.Workload + ": " + note; !slices.Contains(notes, note) {
 				notes = append(notes, note)
@@ -52,14 +52,6 @@ func runNotes(run results.Run) []string {
 		}
 	}
 	return notes
-}
-
-func caseNotes(c results.Case) []string {
-	if len(c.NullCountOnly) == 0 {
-		return c.Notes
-	}
-	return append(slices.Clone(c.Notes),
-		"These columns have no form common to all clients, and were checked by their NULL count alone: "+strings.Join(c.NullCountOnly, ", ")+".")
 }
 
 // skipNotes gives one note for each client and reason.

@@ -113,7 +113,7 @@ func spoiledRun() results.Run {
 			s.StealSeconds = 0.2
 		}
 	}
-	run.Plan.Cases[0].NullCountOnly = []string{"shape"}
+	run.Plan.Cases[0].Notes = []string{`Column "shape" is checked only by its NULLs.`}
 	run.Plan.Cases[1].Notes = []string{"The table was not prewarmed."}
 	run.Plan.Skipped = []results.Skip{{Client: job.Floor, Workload: "insert-integer", Reason: "it only reads"}}
 	run.Environment.NotIsolated = []string{"Memory was not capped."}
