@@ -5,6 +5,7 @@ ARG TOOLCHAIN
 FROM ${TOOLCHAIN} AS build
 COPY module /src
 RUN make -C /src -j"$(nproc)" with_llvm=no WERROR=yes install DESTDIR=/staged
+LABEL flightbench=stage
 
 FROM ${PACKAGES}
 RUN set -eux; \

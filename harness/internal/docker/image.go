@@ -12,7 +12,6 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/build"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/pkg/jsonmessage"
 )
@@ -124,25 +123,31 @@ func (e *Engine) Load(ctx context.Context, archive io.Reader) error {
 	return nil
 }
 
-// OwnImages names the images that flightbench made, newest first. A user's
-// image that extends one of ours inherits the label, so the name counts too.
-func (e *Engine) OwnImages(ctx context.Context, repositoryPrefix string) ([]string, error) {
-	list, err := e.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", ownerLabel))})
+// OwnImages names the images that flightbench made, newest first: those named
+// in one of the repositories, and those of its builds that have lost their name.
+func (e *Engine) OwnImages(ctx context.Context, repositories []string) ([]string, error) {
+	list, err := e.api.ImageList(ctx, image.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the images: %w", err)
 	}
 	var names []string
 	for _, found := range list {
-		if len(found.RepoTags) == 0 || found.RepoTags[0] == "<none>:<none>" {
+		if (len(found.RepoTags) == 0 || found.RepoTags[0] == "<none>:<none>") && e.labelledLast(ctx, found.ID) {
 			names = append(names, found.ID)
 		}
 		for _, tag := range found.RepoTags {
-			if strings.HasPrefix(tag, repositoryPrefix) {
+			if repository, _, _ := strings.Cut(tag, ":"); slices.Contains(repositories, repository) {
 				names = append(names, tag)
 			}
 		}
 	}
 	return names, nil
+}
+
+// labelledLast tells our images from a user's that extend them and so inherit the label.
+func (e *Engine) labelledLast(ctx context.Context, id string) bool {
+	history, err := e.api.ImageHistory(ctx, id)
+	return err == nil && len(history) > 0 && strings.Contains(history[0].CreatedBy, "LABEL "+ownerLabel)
 }
 
 // RemoveImage removes a name, and with its last name an image that is not in use.

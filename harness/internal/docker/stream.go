@@ -41,9 +41,9 @@ func (c *Container) Converse(ctx context.Context, stdin []byte, stdout, stderr i
 	return c.Wait(ctx)
 }
 
-// Hold starts an Attached container, and keeps its input open until the result
-// is closed or this process dies.
-func (c *Container) Hold(ctx context.Context) (io.Closer, error) {
+// Hold starts an Attached container, and returns its input, which stays open
+// until it is closed or this process dies.
+func (c *Container) Hold(ctx context.Context) (io.WriteCloser, error) {
 	stream, err := c.startAttached(ctx)
 	return stream.Conn, err
 }

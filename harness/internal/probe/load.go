@@ -1,10 +1,12 @@
 package probe
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"flightbench/harness/internal/cpuset"
 )
@@ -48,4 +50,15 @@ func (l Load) since(start Load) Load {
 		ThrottledSeconds: l.ThrottledSeconds - start.ThrottledSeconds,
 		SwappedBytes:     l.SwappedBytes - start.SwappedBytes,
 	}
+}
+
+// LoadDuring watches some of this machine's CPUs for a while.
+func LoadDuring(ctx context.Context, cpus cpuset.Set, window time.Duration) Load {
+	host := system{os.DirFS("/")}
+	start := host.load(cpus)
+	select {
+	case <-time.After(window):
+	case <-ctx.Done():
+	}
+	return host.load(cpus).since(start)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -127,7 +128,10 @@ func (t processTree) dirs() []string {
 	var dirs []string
 	for i := 0; i < len(pids); i++ {
 		dirs = append(dirs, "proc/"+pids[i])
-		pids = append(pids, strings.Fields(t.text("proc/"+pids[i]+"/task/"+pids[i]+"/children"))...)
+		lists, _ := fs.Glob(t.root, dirs[i]+"/task/*/children") // fails only on a bad pattern
+		for _, list := range lists {
+			pids = append(pids, strings.Fields(t.text(list))...)
+		}
 	}
 	return dirs
 }

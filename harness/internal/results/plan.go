@@ -28,8 +28,8 @@ type Case struct {
 	Rows     int64  `json:"rows"`
 	// Clients is the part of Plan.Clients that takes one sample of this case a round.
 	Clients []string `json:"clients"`
-	// NullCountOnly names the result's columns that are verified by their NULL count alone.
-	NullCountOnly []string `json:"null_count_only,omitempty"`
+	// Notes say, a sentence each, what was not checked or not done for this case.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Seeds fix everything random in a run.
@@ -65,6 +65,8 @@ type Target struct {
 	Image string `json:"image,omitempty"`
 	// External is set for a server that was already running. Its address is not kept.
 	External bool `json:"external,omitempty"`
+	// Adapter is the user's name for an adapter that does not name itself.
+	Adapter string `json:"adapter,omitempty"`
 }
 
 // An OwnWorkload is a user's workload folder, as read.

@@ -1,0 +1,26 @@
+// Package harness is the one implementation behind the Mage targets and the
+// flightbench command.
+package harness
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"flightbench/harness/internal/cli"
+)
+
+// Run carries out a command line of flightbench, such as {"bench", "-sizes=1M"},
+// on the process's standard output and error. It cleans up and returns when the
+// process is told to end. checkout is the folder that the program has just been
+// built from, or empty for an installed one.
+func Run(ctx context.Context, checkout string, args []string) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A closed pipe would otherwise end the process with its containers running.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+	return cli.Run(ctx, cli.Call{Args: args, Checkout: checkout, Stdout: os.Stdout, Stderr: os.Stderr})
+}

@@ -1,0 +1,53 @@
+// Package debian borrows files from Debian's packages without installing them.
+package debian
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"flightbench/harness/internal/tool"
+)
+
+// IsHost reports whether this machine has Debian's package tools, as Debian and Ubuntu do.
+func IsHost() bool {
+	_, err := os.Stat("/etc/debian_version")
+	return err == nil && tool.Installed("apt-get") && tool.Installed("dpkg-deb")
+}
+
+// Unpack puts the files of the packages under root. It needs no privileges: if
+// the host's package index is stale or absent, it fetches a private one.
+func Unpack(ctx context.Context, root string, packages ...string) error {
+	work, err := os.MkdirTemp("", "flightbench-apt-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	apt := func(args ...string) error {
+		command := tool.Command(ctx, "apt-get", args...)
+		command.Dir = work
+		return tool.Run(command)
+	}
+	download := append([]string{"download"}, packages...)
+	if apt(download...) != nil {
+		if err := os.MkdirAll(filepath.Join(work, "lists", "partial"), 0o755); err != nil {
+			return err
+		}
+		private := []string{"-o", "Dir::State::Lists=" + filepath.Join(work, "lists"), "-o", "Dir::Cache=" + work}
+		// One unreachable source fails the update, though the others may be enough.
+		updateErr := apt(append([]string{"update"}, private...)...)
+		if err := apt(append(download, private...)...); err != nil {
+			return fmt.Errorf("download %s: %w", strings.Join(packages, ", "), errors.Join(err, updateErr))
+		}
+	}
+	archives, err := os.ReadDir(work)
+	for _, archive := range archives {
+		if filepath.Ext(archive.Name()) == ".deb" && err == nil {
+			err = tool.Run(tool.Command(ctx, "dpkg-deb", "--extract", filepath.Join(work, archive.Name()), root))
+		}
+	}
+	return err
+}

@@ -1,0 +1,17 @@
+// Package flightbench carries the project's sources, so that an installed
+// command builds its images and finds published results without a checkout.
+package flightbench
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed go.mod go.sum sources.go adapter harness images sql results/published
+var sources embed.FS
+
+// Sources returns the files of the checkout that this program was built from.
+// Their layout may change between releases.
+func Sources() fs.FS {
+	return sources
+}
