@@ -5,6 +5,7 @@ package verdict
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"flightbench/harness/internal/job"
 	"flightbench/harness/internal/published"
@@ -165,11 +166,15 @@ func (v *Verdict) alike(client string) bool {
 }
 
 func sameAdapter(a, b results.Environment) bool {
-	if a.Adapter != b.Adapter || a.Adapter.Name == "" {
+	switch name := a.Adapter.Name; {
+	case name == "" || !strings.EqualFold(name, b.Adapter.Name):
 		return false
+	case name == job.UnknownAdapter:
+		// An adapter without a name is known only by the image that holds it.
+		return serverImage(a) != "" && serverImage(a) == serverImage(b)
 	}
-	// An adapter that does not name itself is known only by the image that holds it.
-	return a.Adapter.Name != job.UnknownAdapter || serverImage(a) != "" && serverImage(a) == serverImage(b)
+	// One that the user named has no version, and is taken at the user's word.
+	return a.Adapter.Version == b.Adapter.Version || a.Adapter.Version == "" || b.Adapter.Version == ""
 }
 
 func serverImage(environment results.Environment) string {

@@ -226,6 +226,15 @@ func TestAnUnnamedAdapterIsKnownByItsImage(t *testing.T) {
 	}
 }
 
+func TestAnAdapterThatTheUserNamedCanReproduce(t *testing.T) {
+	apache := results.Environment{Adapter: results.Adapter{Name: "apache", Version: "0.1.0 pre-release"}}
+	for name, want := range map[string]bool{"apache": true, "Apache": true, "other": false, job.UnknownAdapter: false} {
+		if sameAdapter(apache, results.Environment{Adapter: results.Adapter{Name: name}}) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
+	}
+}
+
 func TestNothingIsDroppedSilently(t *testing.T) {
 	reference := typed(t, `workload,rows,client,seconds
 integer,1,libpq,1
