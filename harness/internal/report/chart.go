@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -68,17 +69,22 @@ func chart(run results.Run) string {
 	}
 
 	var text strings.Builder
-	canvas := svg.New(&text)
-	canvas.Start(chartWidth, top, fmt.Sprintf(`viewBox="0 0 %d %d"`, chartWidth, top),
-		`font-family="Helvetica, Arial, 'Liberation Sans', sans-serif"`, `font-size="11"`, fill(ink), `role="img"`)
-	canvas.Title("Query time by client")
-	canvas.Rect(0, 0, chartWidth, top, fill("#ffffff")) // or a dark page would show through
+	canvas := startPicture(&text, "Query time by client", top)
 	drawHeader(canvas, run)
 	for _, p := range panels {
 		p.draw(canvas)
 	}
 	canvas.End()
 	return text.String()
+}
+
+func startPicture(w io.Writer, title string, height int) *svg.SVG {
+	canvas := svg.New(w)
+	canvas.Start(chartWidth, height, fmt.Sprintf(`viewBox="0 0 %d %d"`, chartWidth, height),
+		`font-family="Helvetica, Arial, 'Liberation Sans', sans-serif"`, `font-size="11"`, fill(ink), `role="img"`)
+	canvas.Title(title)
+	canvas.Rect(0, 0, chartWidth, height, fill("#ffffff")) // or a dark page would show through
+	return canvas
 }
 
 func drawHeader(canvas *svg.SVG, run results.Run) {

@@ -7,13 +7,14 @@ import (
 	"unicode/utf8"
 )
 
-// A document is written once and shown as Markdown or as plain text. Its blocks
+// A document is written once and shown as Markdown, plain text or HTML. Its blocks
 // hold text, never markup, so a name that a user chose cannot become markup.
 type document []block
 
 type block interface {
 	markdown() string
 	plain() string
+	html() string
 }
 
 func (d *document) add(blocks ...block) {
@@ -80,7 +81,8 @@ func (l list) plain() string {
 	return text.String()
 }
 
-type picture struct{ description, file string }
+// A picture is linked from Markdown by its file, and inlined in HTML.
+type picture struct{ description, file, svg string }
 
 func (p picture) markdown() string { return "![" + escape(p.description) + "](" + p.file + ")\n" }
 func (p picture) plain() string    { return "" }

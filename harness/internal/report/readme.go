@@ -10,11 +10,21 @@ import (
 // readme is the whole account of a run.
 func readme(run results.Run) document {
 	page := document{
-		heading{1, "flightbench run of " + run.Started.UTC().Format("2006-01-02 15:04 UTC")},
+		heading{1, runTitle(run)},
 		paragraph(legend(run)),
-		picture{"The time of each client's first and second query, for every case", chartFile},
+		picture{description: "The time of each client's first and second query, for every case", file: chartFile},
 	}
 	page.addList("Warnings", summary.Warnings(run))
+	return append(page, details(run)...)
+}
+
+func runTitle(run results.Run) string {
+	return "flightbench run of " + run.Started.UTC().Format("2006-01-02 15:04 UTC")
+}
+
+// details is each case's tables, then the notes and the environment.
+func details(run results.Run) document {
+	var page document
 	for _, c := range summary.Cases(run) {
 		page.add(heading{2, caseTitle(c.ID)})
 		if len(c.Samples) == 0 {

@@ -15,14 +15,18 @@ import (
 const (
 	readmeFile  = "README.md"
 	chartFile   = "result.svg"
+	pageFile    = "report.html"
+	benchFile   = "bench.txt"
 	verdictFile = "verdict.md"
 )
 
-// Write puts the run's README.md and result.svg in dir, in place of earlier ones.
+// Write puts the run's reports in dir, in place of earlier ones.
 func Write(dir string, run results.Run) error {
 	return errors.Join(
 		writeFile(dir, readmeFile, readme(run).markdown()),
 		writeFile(dir, chartFile, chart(run)),
+		writeFile(dir, pageFile, webPage(run, headline(run), nil)),
+		writeFile(dir, benchFile, benchmarkLines(run)),
 	)
 }
 
@@ -32,9 +36,15 @@ func Print(w io.Writer, run results.Run) error {
 	return err
 }
 
-// WriteVerdict puts verdict.md in dir.
+// WriteVerdict puts verdict.md in dir, the measured run's folder, and puts the
+// verdict at the top of its report.html. Call it after Write.
 func WriteVerdict(dir string, v verdict.Verdict) error {
-	return writeFile(dir, verdictFile, verdictPage(v).markdown())
+	err := writeFile(dir, verdictFile, verdictPage(v).markdown())
+	if run := v.Measured.Run; run != nil {
+		reasons := append(document{heading{2, verdictTitle(v)}}, verdictReasons(v)...)
+		err = errors.Join(err, writeFile(dir, pageFile, webPage(*run, document{paragraph(conclusion(v))}, reasons)))
+	}
+	return err
 }
 
 // PrintVerdict shows the verdict as plain text.

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/perf/benchfmt"
 	"pgregory.net/rapid"
 
 	"flightbench/harness/internal/job"
@@ -134,6 +136,46 @@ func TestRunReports(t *testing.T) {
 	}
 }
 
+func TestWebPage(t *testing.T) {
+	run := spoiledRun()
+	checkFile(t, "testdata/spoiled.html", webPage(run, headline(run), nil))
+
+	dir := t.TempDir()
+	v := verdict.Judge(loadPublished(t, published.Default), published.FromRun("this run", run), verdict.DefaultTolerance)
+	if err := errors.Join(Write(dir, run), WriteVerdict(dir, v)); err != nil {
+		t.Fatal(err)
+	}
+	page := read(t, filepath.Join(dir, pageFile))
+	if _, first, _ := strings.Cut(page, "<p>"); !strings.HasPrefix(first, "Compared with apache-0.1.0") {
+		t.Errorf("the page does not open with the verdict: %.80s", first)
+	}
+	if dots := strings.Count(page, "<circle"); dots != 2*len(run.Samples) {
+		t.Errorf("%d dots for %d samples", dots, len(run.Samples))
+	}
+}
+
+func TestBenchstatReadsEveryGoodSample(t *testing.T) {
+	run := simulate(1, 1, []string{job.Flight, job.Libpq}, id("my own/query", 1e6))
+	run.Samples[0].FirstSeconds, run.Samples[0].Seconds = 0.5, 0.25
+	run.Samples[1].Status = results.Crashed
+	var got []string
+	for reader := benchfmt.NewReader(strings.NewReader(benchmarkLines(run)), benchFile); reader.Scan(); {
+		result, ok := reader.Result().(*benchfmt.Result)
+		if !ok {
+			t.Fatal(reader.Result())
+		}
+		seconds, _ := result.Value("sec/op")
+		got = append(got, fmt.Sprintf("%s %.3g", result.Name, seconds))
+	}
+	want := []string{
+		"Query/workload=my_own_query/rows=1M/query=first/client=flight 0.5",
+		"Query/workload=my_own_query/rows=1M/query=second/client=flight 0.25",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestFigures(t *testing.T) {
 	checkFile(t, "testdata/headline.md", Headline(fullRun()))
 	checkFile(t, "testdata/targets.md", Targets(fullRun()))
@@ -224,6 +266,9 @@ func TestNamesStayText(t *testing.T) {
 	}
 
 	run := func(name string) results.Run { return simulate(1, 1, []string{job.Flight, name}, id(name, 1)) }
+	if hostile := run("<script>"); strings.Contains(webPage(hostile, headline(hostile), nil), "<script>") {
+		t.Error("a name became an HTML element")
+	}
 	lines := strings.Count(readme(run("plain")).markdown(), "\n")
 	rapid.Check(t, func(t *rapid.T) {
 		name := "x" + rapid.String().Draw(t, "name")

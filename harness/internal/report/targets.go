@@ -69,7 +69,7 @@ func Targets(run results.Run) string {
 }
 
 func (t target) title(id results.CaseID) string {
-	title := caseTitle(id)
+	title := shortTitle(id)
 	if t.client != job.Flight {
 		title += ", " + t.client
 	}

@@ -14,17 +14,21 @@ import (
 )
 
 func verdictPage(v verdict.Verdict) document {
-	page := document{
-		heading{1, v.Measured.Name + " against " + v.Reference.Name},
-		paragraph(conclusion(v)),
-		paragraph(fmt.Sprintf("A is %s and B is %s. %s", v.Reference.Name, v.Measured.Name, rules(v))),
-	}
+	return append(document{heading{1, verdictTitle(v)}, paragraph(conclusion(v))}, verdictReasons(v)...)
+}
+
+func verdictTitle(v verdict.Verdict) string {
+	return v.Measured.Name + " against " + v.Reference.Name
+}
+
+func verdictReasons(v verdict.Verdict) document {
+	page := document{paragraph(fmt.Sprintf("A is %s and B is %s. %s", v.Reference.Name, v.Measured.Name, rules(v)))}
 	for _, contest := range v.Contests {
 		page.add(heading{2, caseTitle(contest.Case) + ", " + contest.Query.String()}, contestTable(contest), paragraph(winnerLine(contest.Winner)))
 	}
 	page.addList("Not judged", unmatchedNotes(v.Unmatched))
 	page.add(heading{2, "What differs between A and B"}, differences(v))
-	page.addList("Notes", slices.Concat(sourceNotes("A", v.Reference), sourceNotes("B", v.Measured)))
+	page.addList("Notes on A and B", slices.Concat(sourceNotes("A", v.Reference), sourceNotes("B", v.Measured)))
 	return page
 }
 
