@@ -9,6 +9,7 @@ import (
 
 // onlyStatement cuts off what follows the file's one statement. Its errors start with a line number.
 func onlyStatement(text string) (string, error) {
+	text = plainSpaces(text)
 	end, closed := 0, false
 	for t := range tokens(text) {
 		switch {
@@ -30,6 +31,18 @@ func onlyStatement(text string) (string, error) {
 		return "", errors.New("1: there is no statement: write the SELECT to measure")
 	}
 	return text[:end], nil
+}
+
+// plainSpaces undoes the no-break spaces of a query pasted from a web page. PostgreSQL would take them for letters.
+func plainSpaces(text string) string {
+	var plain strings.Builder
+	for t := range tokens(text) {
+		if t.kind == code {
+			t.text = strings.ReplaceAll(t.text, "\u00a0", " ")
+		}
+		plain.WriteString(t.text)
+	}
+	return plain.String()
 }
 
 // Statement returns the query with :rows and :seed filled in, as psql would.

@@ -10,6 +10,7 @@ type tokenKind int
 
 const (
 	code tokenKind = iota
+	quoted
 	space
 	comment
 	unclosed // a quote or a comment that runs to the end of the text
@@ -56,16 +57,16 @@ func nextToken(text string) (tokenKind, int) {
 	case strings.HasPrefix(text, "::"):
 		return code, 2
 	case text[0] == '\'' || text[0] == '"':
-		return code, quotedLength(text, 0, false)
+		return quoted, quotedLength(text, 0, false)
 	case strings.HasPrefix(text, "E'") || strings.HasPrefix(text, "e'"):
-		return code, quotedLength(text, 1, true)
+		return quoted, quotedLength(text, 1, true)
 	}
 	if tag := dollarTagPattern.FindString(text); tag != "" {
 		body, _, closed := strings.Cut(text[len(tag):], tag)
 		if !closed {
-			return code, -1
+			return quoted, -1
 		}
-		return code, len(body) + 2*len(tag)
+		return quoted, len(body) + 2*len(tag)
 	}
 	return code, max(1, len(wordPattern.FindString(text)))
 }

@@ -40,6 +40,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"semicolons":       query + " ;\n;\n\n",
 		"comments after":   query + " -- it's over\n; /* a /* b */ ; */ -- caf\xe9",
 		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(query+";\n", "\n", "\r\n"),
+		"no-break spaces":  strings.Replace(query, "FROM ", "FROM\u00a0", 1) + ";\u00a0",
 		"CR":               strings.ReplaceAll(query, "\n", "\r"),
 		"DOS end of file":  query + ";\r\n\x1a",
 		"UTF-16":           inUTF16(binary.LittleEndian, query+";\r\n"),
@@ -99,7 +100,7 @@ func TestVariables(t *testing.T) {
 }
 
 func TestQuotesAndCommentsHideAnyText(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{";", ":rows", "'", `"`, `\`, "$$", "$", "--", "/*", "*/", "\n", "e", "é", " "})
+	pieces := rapid.SampledFrom([]string{";", ":rows", "'", `"`, `\`, "$$", "$", "--", "/*", "*/", "\n", "e", "é", " ", "\u00a0"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		hidden := rapid.SampledFrom([]string{

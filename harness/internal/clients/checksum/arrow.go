@@ -40,9 +40,6 @@ func Batches(columns []job.Column, batches []arrow.RecordBatch) (job.Digest, err
 }
 
 func hashColumn(rows []uint64, column *job.Column, values arrow.Array, start int) error {
-	if extension, ok := values.(array.ExtensionArray); ok {
-		values = extension.Storage()
-	}
 	canonical, err := canonicalArrow(column, values)
 	if err != nil {
 		return err
