@@ -77,6 +77,14 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func TestTheKernelsTicksAreNotOtherLoad(t *testing.T) {
+	run := simulate(10, 0, 1)
+	each(func(s *results.Sample) { s.WallSeconds, s.OtherCPUSeconds = 0.05, 0.015 })(&run)
+	if got := Warnings(run); len(got) > 0 {
+		t.Error(got)
+	}
+}
+
 func TestMereNoiseSeldomWarns(t *testing.T) {
 	const runs = 300
 	warned := 0

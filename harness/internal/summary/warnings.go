@@ -14,6 +14,9 @@ import (
 const (
 	stealLimit     = 0.02
 	otherLoadLimit = 0.10
+	// Other load is a difference of counters that move in ticks of 10 ms, so a
+	// sample can show this many seconds of it on an idle machine.
+	otherLoadError = 0.02
 	driftLimit     = 1.10
 	// Stricter than the reports' level, because every case of a run is tried.
 	driftConfidence = 0.99
@@ -121,7 +124,7 @@ func steal(c Case) string {
 }
 
 func otherLoad(c Case) string {
-	return c.shareOver(otherLoadLimit, func(s results.Sample) float64 { return s.OtherCPUSeconds })
+	return c.shareOver(otherLoadLimit, func(s results.Sample) float64 { return max(s.OtherCPUSeconds-otherLoadError, 0) })
 }
 
 func throttling(c Case) string {
