@@ -85,7 +85,7 @@ func methodNotes(run results.Run) []string {
 			"the second is what a connection pool pays. Neither includes connecting.",
 		"A sample counts only if its row count and checksum match what SQL computed on the server.",
 		"Tables that flightbench loads are vacuumed, frozen and prewarmed. The published procedure does none of that.",
-		"CPU time covers both queries, and the server's includes the adapter. Memory is the peak; the server's leaves out shared buffers.",
+		"CPU time covers both queries, and the server's includes the adapter. Memory is the peak, without program code or shared buffers.",
 	}
 	if slices.Contains(run.Plan.Clients, job.Libpq) || slices.Contains(run.Plan.Clients, job.Psql) {
 		notes = append(notes, "libpq and psql leave the values that they read as text, so they do less work than the clients that end with typed columns.")

@@ -22,7 +22,11 @@ func verdictTitle(v verdict.Verdict) string {
 }
 
 func verdictReasons(v verdict.Verdict) document {
-	page := document{paragraph(fmt.Sprintf("A is %s and B is %s. %s", v.Reference.Name, v.Measured.Name, rules(v)))}
+	sides := fmt.Sprintf("A is %s and B is %s.", v.Reference.Name, v.Measured.Name)
+	if len(v.Contests) > 0 {
+		sides += " " + rules(v)
+	}
+	page := document{paragraph(sides)}
 	for _, contest := range v.Contests {
 		page.add(heading{2, caseTitle(contest.Case) + ", " + contest.Query.String()}, contestTable(contest), paragraph(winnerLine(contest.Winner)))
 	}
