@@ -167,3 +167,10 @@ func TestSelect(t *testing.T) {
 		t.Error("an empty selection is accepted")
 	}
 }
+
+func TestAnAccentHasOneSpelling(t *testing.T) {
+	got, err := readTyped([]byte(head + "caf\u00e9,1,libpq,1\ncafe\u0301,1,psql,1"))
+	if err != nil || got[0].Case() != got[1].Case() {
+		t.Errorf("%+v, %v", got, err)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
 	"flightbench/harness/internal/results"
@@ -96,7 +97,7 @@ func decodeText(data []byte) (string, error) {
 			return -1
 		}
 		return r
-	}, width.Fold.String(string(data))), err
+	}, norm.NFC.String(width.Fold.String(string(data)))), err
 }
 
 // A header is the line that names the columns.
