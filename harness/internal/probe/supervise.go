@@ -18,6 +18,8 @@ type Command struct {
 	Program string
 	Stdin   []byte
 	Timeout time.Duration // 0 for none
+	// Helper names a program that Program will start, if any.
+	Helper string
 	// Watch names the CPUs whose load is read.
 	Watch cpuset.Set
 }
@@ -53,8 +55,12 @@ func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	killGroup := func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
 	process.Cancel = killGroup
 	process.WaitDelay = time.Second
+	// Reading the programs through a storage driver in user space would count as other load.
 	if err := readThrough(process.Path); err != nil {
 		return Outcome{}, errors.Join(process.Err, err)
+	}
+	if command.Helper != "" {
+		_ = exec.CommandContext(ctx, command.Helper, "--version").Run() // only to load its libraries
 	}
 
 	host := system{os.DirFS("/")}
@@ -81,8 +87,7 @@ func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	return outcome, nil
 }
 
-// readThrough brings a file into the page cache. A storage driver that runs in
-// user space would otherwise count as other load.
+// readThrough brings a file into the page cache.
 func readThrough(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -28,8 +28,13 @@ func (s *stage) measure(ctx context.Context, turn Turn) (results.Sample, []byte,
 		return results.Sample{}, nil, err
 	}
 	farEnd := s.server
-	if turn.Client == job.Wire {
+	switch turn.Client {
+	case job.Wire:
 		farEnd = s.sender
+	case job.Libpq:
+		command.Helper = job.LibpqProgram
+	case job.Psql:
+		command.Helper = job.Psql
 	}
 	outcome := probe.Outcome{Started: time.Now()}
 	usage, watchErr := metered(farEnd, func() { outcome, err = s.site.Supervise(ctx, command) })

@@ -15,7 +15,7 @@ import (
 )
 
 // Version is this release of flightbench.
-const Version = "0.1.0"
+const Version = "1.0.0"
 
 // stamp is a Revision's text, set by the linker in release archives.
 var stamp string
