@@ -1,0 +1,80 @@
+package backend
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// Command runs SQL of the gateway's own, which returns no rows.
+func (c *Conn) Command(ctx context.Context, sql string) error {
+	c.queue(&pgproto3.Query{String: sql})
+	return (&exchange{conn: c}).run(ctx)
+}
+
+// Query runs a small query of the gateway's own, with arguments in text form.
+func (c *Conn) Query(ctx context.Context, sql string, arguments ...[]byte) ([]Row, error) {
+	// The module leaves the rows of a named portal as they are.
+	const portal = "arrow_flight_sql"
+	c.queue(
+		&pgproto3.Parse{Query: sql},
+		&pgproto3.Bind{DestinationPortal: portal, Parameters: arguments},
+		&pgproto3.Execute{Portal: portal},
+		&pgproto3.Close{ObjectType: 'P', Name: portal},
+		&pgproto3.Sync{})
+	call := exchange{conn: c}
+	err := call.run(ctx)
+	return call.rows, err
+}
+
+// CopyData calls send with each piece of a COPY's data, and stops at its first error. send does not
+// keep the piece.
+type CopyData func(send func([]byte) error) error
+
+// CopyIn runs a COPY FROM STDIN, and returns how many rows it loaded.
+func (c *Conn) CopyIn(ctx context.Context, sql string, data CopyData) (int64, error) {
+	// There is no need to wait for CopyInResponse: a backend that has refused ignores the data.
+	c.queue(&pgproto3.Query{String: sql})
+	call := exchange{conn: c}
+	call.stream = func(ctx context.Context) error {
+		err := Guard(func() error {
+			return data(func(piece []byte) error {
+				c.queue(&pgproto3.CopyData{Data: piece})
+				return call.flushIfFull(ctx)
+			})
+		})
+		if err != nil {
+			c.queue(&pgproto3.CopyFail{Message: "the Flight SQL client's data was refused or cut short"})
+		} else {
+			c.queue(&pgproto3.CopyDone{})
+		}
+		_ = c.flush()
+		return err
+	}
+	err := call.run(ctx)
+	return call.affected, err
+}
+
+// Atomically keeps all of work's commands or none: in a transaction of its own, or under a savepoint
+// in the one that is open.
+func (c *Conn) Atomically(ctx context.Context, work func() error) error {
+	begin, keep, undo := "BEGIN", "COMMIT", "ROLLBACK"
+	if c.Transaction() != 0 {
+		begin, keep = "SAVEPOINT arrow_flight_sql", "RELEASE arrow_flight_sql"
+		undo = "ROLLBACK TO arrow_flight_sql; " + keep
+	}
+	// Beginning and undoing are instant, and a cancel in their midst would leave the state unknown.
+	steadfast := context.WithoutCancel(ctx)
+	if err := c.Command(steadfast, begin); err != nil {
+		return err
+	}
+	err := work()
+	if err == nil {
+		err = c.Command(ctx, keep)
+	}
+	if err != nil && c.Transaction() != 0 {
+		// This fails only if the connection is lost, which rolls back too.
+		_ = c.Command(steadfast, undo)
+	}
+	return err
+}

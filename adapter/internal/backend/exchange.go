@@ -1,0 +1,194 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	// flushSize is how much a streamed request queues before it writes.
+	flushSize = 64 << 10
+	// A backend ignores a cancel that finds it between messages, so cancels are repeated.
+	cancelInterval = 200 * time.Millisecond
+	cancelPatience = 5 * time.Second
+	// drainGrace lets a result that was closed early run out, since a cancel would also abort the
+	// transaction around it.
+	drainGrace = 300 * time.Millisecond
+)
+
+// errRefused stops a streamed request once the backend has reported an error.
+var errRefused = errors.New("the backend has refused the request")
+
+// exchange is one request and its reply, up to ReadyForQuery.
+type exchange struct {
+	conn *Conn
+	// stream, if set, writes the rest of the request while the reply is read; otherwise both sides
+	// could fill their sockets and wait for ever. Whatever fails, it must end the request properly.
+	stream func(ctx context.Context) error
+	reply
+
+	cancel       context.CancelCauseFunc
+	refused      atomic.Bool
+	deliveredAny atomic.Bool
+}
+
+// queue adds messages to the request. One that is too large to encode fails the request.
+func (c *Conn) queue(messages ...pgproto3.FrontendMessage) {
+	for _, message := range messages {
+		if encoded, err := message.Encode(c.out); err == nil {
+			c.out = encoded
+		} else {
+			c.queueFailure()
+		}
+	}
+}
+
+// queueFailure makes the backend abort the transaction. Sync alone would commit the rows so far.
+func (c *Conn) queueFailure() {
+	c.queue(&pgproto3.Execute{Portal: "arrow_flight_sql abandons this request"})
+}
+
+func (c *Conn) flush() error {
+	_, err := c.socket.Write(c.out)
+	if c.out = c.out[:0]; cap(c.out) > 4*flushSize {
+		c.out = nil
+	}
+	return err
+}
+
+// flushIfFull is called by a stream between messages. It reports whether to go on.
+func (e *exchange) flushIfFull(ctx context.Context) error {
+	if len(e.conn.out) < flushSize {
+		return nil
+	}
+	if e.refused.Load() {
+		return errRefused
+	}
+	if err := e.conn.flush(); err != nil {
+		return errRefused // the reader has the cause
+	}
+	return context.Cause(ctx)
+}
+
+// run sends what is queued and reads the whole reply, even if ctx ends: the query is then cancelled
+// and the reply discarded, so that the connection stays usable.
+func (e *exchange) run(ctx context.Context) error {
+	conn := e.conn
+	if err := cmp.Or(conn.lost, context.Cause(ctx)); err != nil {
+		conn.out, conn.parsed = conn.out[:0], nil
+		return err
+	}
+	ctx, e.cancel = context.WithCancelCause(ctx)
+	defer e.cancel(nil)
+
+	answered, interrupted := make(chan struct{}), make(chan struct{})
+	inTransaction := conn.Transaction() != 0
+	disarm := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		conn.interrupt(answered, inTransaction && e.deliveredAny.Load())
+	})
+
+	streamed := make(chan error, 1)
+	if e.stream != nil {
+		go func() { streamed <- e.stream(ctx) }()
+	} else {
+		// If this fails, reading finds the backend's last words, which say more.
+		_ = conn.flush()
+		streamed <- nil
+	}
+	if err := e.readReply(ctx); err != nil {
+		conn.lost = err
+		e.refused.Store(true)
+		conn.Abort()
+	}
+	close(answered)
+	if !disarm() {
+		// A cancel still on its way would hit the next statement.
+		<-interrupted
+	}
+	return e.outcome(ctx, <-streamed)
+}
+
+func (e *exchange) outcome(ctx context.Context, streamErr error) error {
+	defer e.dropHeldBatch()
+	switch {
+	case e.conn.lost != nil:
+		return e.conn.lost
+	case e.conn.settings.clientEncoding != "UTF8":
+		return e.conn.restoreEncoding(ctx)
+	case streamErr != nil && !errors.Is(streamErr, errRefused):
+		return streamErr
+	case ctx.Err() != nil && (e.failure != nil || e.sink != nil):
+		return context.Cause(ctx)
+	case e.failure != nil:
+		return e.failure
+	default:
+		return e.deliverHeldBatch()
+	}
+}
+
+// restoreEncoding undoes a change after which the backend would misread the client's text.
+func (c *Conn) restoreEncoding(ctx context.Context) error {
+	c.settings.clientEncoding = "UTF8"
+	if err := c.Command(context.WithoutCancel(ctx), "SET client_encoding = 'UTF8'"); err != nil {
+		c.lost = err
+		return err
+	}
+	return &pgconn.PgError{Severity: "ERROR", Code: "0A000", Message: "client_encoding is always UTF8 in a Flight SQL session"}
+}
+
+// interrupt cancels the running statement until it has answered.
+func (c *Conn) interrupt(answered <-chan struct{}, drainFirst bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelPatience)
+	defer cancel()
+	var wait time.Duration
+	if drainFirst {
+		wait = drainGrace
+	}
+	for ; ; wait = cancelInterval {
+		select {
+		case <-answered:
+			return
+		case <-ctx.Done():
+			c.Abort()
+			return
+		case <-time.After(wait):
+			c.sendCancel(ctx)
+		}
+	}
+}
+
+// sendCancel returns once the backend has been signalled. Its failures are left to the next try.
+func (c *Conn) sendCancel(ctx context.Context) {
+	socket, err := c.target.dial(ctx)
+	if err != nil {
+		return
+	}
+	defer func() { _ = socket.Close() }()
+	deadline, _ := ctx.Deadline()
+	_ = socket.SetDeadline(deadline)
+	if request, err := c.cancelKey.Encode(nil); err == nil {
+		_, _ = socket.Write(request)
+		_, _ = io.Copy(io.Discard, socket)
+	}
+}
+
+// Guard runs code that walks a client's Arrow data. Buffers that contradict their own metadata
+// make arrow-go panic; that is the client's error, and must not leave a request half written.
+func Guard(walk func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = status.Errorf(codes.InvalidArgument, "the Arrow data is malformed: %v", cause)
+		}
+	}()
+	return walk()
+}

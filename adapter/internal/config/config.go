@@ -1,0 +1,105 @@
+// Package config holds what the supervising background worker tells the gateway.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Version must equal the module's AFS_VERSION: the two share private message formats.
+const Version = "1.0.0"
+
+// Config is one line of the gateway's standard input. Fields are named after PostgreSQL's settings.
+type Config struct {
+	Version string `json:"version"`
+	// Secret proves to the module that a login comes from the gateway.
+	Secret string `json:"secret"`
+
+	URI                   string  `json:"uri"`
+	MaxSessions           int     `json:"max_sessions"`
+	StallTimeout          Seconds `json:"stall_timeout"`
+	AuthenticationTimeout Seconds `json:"authentication_timeout"`
+
+	Port                  int    `json:"port"`
+	ListenAddresses       string `json:"listen_addresses"`
+	UnixSocketDirectories string `json:"unix_socket_directories"`
+	SocketDirectory       string `json:"socket_directory"`
+
+	CertFile      string `json:"ssl_cert_file"`
+	KeyFile       string `json:"ssl_key_file"`
+	MinTLSVersion string `json:"ssl_min_protocol_version"`
+	MaxTLSVersion string `json:"ssl_max_protocol_version"`
+}
+
+// Seconds is a timeout setting. Zero or less means never.
+type Seconds int
+
+// Duration is the timeout, or zero for never.
+func (s Seconds) Duration() time.Duration {
+	return time.Duration(max(s, 0)) * time.Second
+}
+
+// Endpoint is where Flight clients connect.
+type Endpoint struct {
+	Address string
+	TLS     bool
+}
+
+// ParseURI reads the arrow_flight_sql.uri setting.
+func ParseURI(text string) (Endpoint, error) {
+	invalid := fmt.Errorf("arrow_flight_sql.uri %q is not valid: write grpc://HOST:PORT or grpc+tls://HOST:PORT", text)
+	uri, err := url.Parse(text)
+	if err != nil || uri.Hostname() == "" || uri.User != nil || uri.RawQuery != "" || strings.Trim(uri.Path, "/") != "" {
+		return Endpoint{}, invalid
+	}
+	if port, err := strconv.ParseUint(uri.Port(), 10, 16); err != nil || port == 0 {
+		return Endpoint{}, invalid
+	}
+	switch uri.Scheme {
+	case "grpc", "grpc+tcp":
+		return Endpoint{Address: uri.Host}, nil
+	case "grpc+tls":
+		return Endpoint{Address: uri.Host, TLS: true}, nil
+	}
+	return Endpoint{}, invalid
+}
+
+// Postgres is the network and address at which the gateway logs in.
+//
+// It is always one that PostgreSQL was told to listen on. Any local user could take a loopback port
+// that PostgreSQL leaves free, and would be sent the clients' passwords.
+func (c Config) Postgres() (network, address string, err error) {
+	port := strconv.Itoa(c.Port)
+	socketIn := func(directory string) string { return filepath.Join(directory, ".s.PGSQL."+port) }
+	if c.SocketDirectory != "" {
+		return "unix", socketIn(c.SocketDirectory), nil
+	}
+	for _, host := range splitList(c.ListenAddresses) {
+		switch strings.ToLower(host) {
+		case "*", "0.0.0.0", "localhost", "127.0.0.1":
+			return "tcp", net.JoinHostPort("127.0.0.1", port), nil
+		case "::", "::1":
+			return "tcp", net.JoinHostPort("::1", port), nil
+		}
+	}
+	if directories := splitList(c.UnixSocketDirectories); len(directories) > 0 {
+		return "unix", socketIn(directories[0]), nil
+	}
+	return "", "", errors.New("PostgreSQL listens neither on loopback nor on a Unix socket: add localhost to listen_addresses")
+}
+
+func splitList(setting string) []string {
+	var items []string
+	for item := range strings.SplitSeq(setting, ",") {
+		if item = strings.Trim(item, " \t\""); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

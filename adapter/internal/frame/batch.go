@@ -1,0 +1,138 @@
+package frame
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+)
+
+const (
+	batchHeaderSize = 8
+	// A node is (length, NULL count) and a buffer is (offset, length), all int64, as in Arrow's IPC.
+	entrySize = 16
+)
+
+var errMalformedBatch = errors.New("malformed record batch from the arrow_flight_sql module")
+
+// Batch is a record batch. It borrows from the message that it was parsed from.
+type Batch struct {
+	Rows int64
+	// Last marks a batch that was sent because its result had ended.
+	Last bool
+	// Body is the IPC body, and the tail of the message.
+	Body []byte
+
+	nodes, buffers []byte
+}
+
+// ParseBatch reads a message that starts with BatchTag or LastBatchTag, and checks that each buffer
+// lies within the body and is long enough for its column.
+func ParseBatch(message []byte, columns []Column) (Batch, error) {
+	nodeCount, bufferCount := countEntries(columns)
+	buffersStart := batchHeaderSize + nodeCount*entrySize
+	bodyStart := buffersStart + bufferCount*entrySize
+	if len(message) < bodyStart || (message[0] != BatchTag && message[0] != LastBatchTag) {
+		return Batch{}, errMalformedBatch
+	}
+	batch := Batch{
+		Rows:    int64(binary.LittleEndian.Uint32(message[4:])),
+		Last:    message[0] == LastBatchTag,
+		Body:    message[bodyStart:],
+		nodes:   message[batchHeaderSize:buffersStart],
+		buffers: message[buffersStart:bodyStart],
+	}
+	unchecked := batch
+	for i := range columns {
+		if !unchecked.consumeColumn(&columns[i].Type, batch.Rows) {
+			return Batch{}, errMalformedBatch
+		}
+	}
+	return batch, nil
+}
+
+func countEntries(columns []Column) (nodes, buffers int) {
+	for i := range columns {
+		for level := &columns[i].Type; level != nil; level = level.Element {
+			nodes++
+			buffers += 2
+			if level.Kind == UTF8 || level.Kind == Binary {
+				buffers++
+			}
+		}
+	}
+	return nodes, buffers
+}
+
+func consumeEntry(table *[]byte) (first, second int64) {
+	entry := *table
+	*table = entry[entrySize:]
+	return int64(binary.LittleEndian.Uint64(entry)), int64(binary.LittleEndian.Uint64(entry[8:]))
+}
+
+func (b *Batch) consumeBuffer(leastBits int64) ([]byte, bool) {
+	offset, length := consumeEntry(&b.buffers)
+	if offset < 0 || offset%8 != 0 || length < (leastBits+7)/8 || length > int64(len(b.Body))-offset {
+		return nil, false
+	}
+	return b.Body[offset : offset+length], true
+}
+
+func (b *Batch) consumeColumn(column *Type, rows int64) bool {
+	length, nulls := consumeEntry(&b.nodes)
+	if length != rows || rows > math.MaxInt32 || nulls < 0 || nulls > rows {
+		return false
+	}
+	if _, ok := b.consumeBuffer(min(nulls, 1) * rows); !ok {
+		return false
+	}
+	if column.Kind != UTF8 && column.Kind != Binary && column.Kind != List {
+		_, ok := b.consumeBuffer(rows * column.Kind.bitWidth())
+		return ok
+	}
+	offsets, ok := b.consumeBuffer((rows + 1) * 32)
+	if !ok {
+		return false
+	}
+	end := int64(binary.LittleEndian.Uint32(offsets[rows*4:]))
+	if column.Kind == List {
+		return b.consumeColumn(column.Element, end)
+	}
+	_, ok = b.consumeBuffer(end * 8)
+	return ok
+}
+
+// Header builds the IPC Message that goes in front of Body. The result is valid until the builder's
+// next use. arrow-go's own writer would need arrays, and would copy the body.
+func (b Batch) Header(builder *flatbuffers.Builder) []byte {
+	// Field numbers and values are from Arrow's Message.fbs.
+	const metadataV5, recordBatchHeader = 4, 3
+
+	builder.Reset()
+	nodes := prependEntries(builder, b.nodes)
+	buffers := prependEntries(builder, b.buffers)
+
+	builder.StartObject(3)
+	builder.PrependInt64Slot(0, b.Rows, 0)
+	builder.PrependUOffsetTSlot(1, nodes, 0)
+	builder.PrependUOffsetTSlot(2, buffers, 0)
+	recordBatch := builder.EndObject()
+
+	builder.StartObject(4)
+	builder.PrependInt64Slot(3, int64(len(b.Body)), 0)
+	builder.PrependUOffsetTSlot(2, recordBatch, 0)
+	builder.PrependInt16Slot(0, metadataV5, 0)
+	builder.PrependByteSlot(1, recordBatchHeader, 0)
+	builder.Finish(builder.EndObject())
+	return builder.FinishedBytes()
+}
+
+func prependEntries(builder *flatbuffers.Builder, table []byte) flatbuffers.UOffsetT {
+	count := len(table) / entrySize
+	builder.StartVector(entrySize, count, 8)
+	for end := len(table); end > 0; end -= 8 {
+		builder.PlaceUint64(binary.LittleEndian.Uint64(table[end-8:]))
+	}
+	return builder.EndVector(count)
+}

@@ -1,0 +1,131 @@
+package frame
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Only a chain of domains over arrays nests lists, and Arrow's readers stop at this depth too.
+const deepestList = 60
+
+var errMalformedDescription = errors.New("malformed description from the arrow_flight_sql module")
+
+// Column is one column of a result.
+type Column struct {
+	Name string
+	Type Type
+}
+
+// Parameter is one of a statement's $n.
+type Parameter struct {
+	Type Type
+	// Untyped means that nothing in the statement implies a type, so a bound value decides it.
+	Untyped bool
+}
+
+// Description is a statement's or a result's shape. It does not change once parsed.
+type Description struct {
+	// ReturnsRows tells SELECT with no columns from a statement that has no result.
+	ReturnsRows bool
+	Columns     []Column
+	Parameters  []Parameter
+
+	serializeOnce sync.Once
+	serialized    []byte
+}
+
+// ParseDescription reads a message that starts with DescriptionTag. It keeps none of the message.
+func ParseDescription(message []byte) (*Description, error) {
+	in := reader{rest: message}
+	if in.byte() != DescriptionTag {
+		return nil, errMalformedDescription
+	}
+	description := &Description{ReturnsRows: in.byte() != 0}
+	for len(in.rest) > 0 && !in.failed {
+		switch entry := in.byte(); entry {
+		case 'c':
+			description.Columns = append(description.Columns, Column{Name: in.text(), Type: in.dataType(0)})
+		case 'p', 'u':
+			description.Parameters = append(description.Parameters, Parameter{Type: in.dataType(0), Untyped: entry == 'u'})
+		default:
+			in.failed = true
+		}
+	}
+	if in.failed {
+		return nil, errMalformedDescription
+	}
+	return description, nil
+}
+
+// Schema is the result's Arrow schema.
+func (d *Description) Schema() *arrow.Schema {
+	fields := make([]arrow.Field, len(d.Columns))
+	for i, column := range d.Columns {
+		fields[i] = column.Type.Field(column.Name)
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// SerializedSchema is the schema as FlightInfo carries it. The caller must not change it.
+func (d *Description) SerializedSchema() []byte {
+	d.serializeOnce.Do(func() { d.serialized = flight.SerializeSchema(d.Schema(), memory.DefaultAllocator) })
+	return d.serialized
+}
+
+// SchemaHeader is the schema as a stream's first FlightData carries it: without the continuation
+// mark and the length in front.
+func (d *Description) SchemaHeader() []byte {
+	serialized := d.SerializedSchema()
+	return serialized[8 : 8+binary.LittleEndian.Uint32(serialized[4:])]
+}
+
+// reader yields zeros once it has failed, so that callers check only at the end.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) take(count int) []byte {
+	if len(r.rest) < count {
+		r.failed = true
+		return make([]byte, count)
+	}
+	taken := r.rest[:count]
+	r.rest = r.rest[count:]
+	return taken
+}
+
+func (r *reader) byte() byte     { return r.take(1)[0] }
+func (r *reader) uint32() uint32 { return binary.BigEndian.Uint32(r.take(4)) }
+
+func (r *reader) text() string {
+	text, rest, terminated := bytes.Cut(r.rest, []byte{0})
+	r.rest, r.failed = rest, r.failed || !terminated
+	return string(text)
+}
+
+func (r *reader) dataType(depth int) Type {
+	parsed := Type{
+		Kind:        Kind(r.byte()),
+		Enum:        r.byte() != 0,
+		DeclaredOID: r.uint32(),
+		OID:         r.uint32(),
+		Precision:   int32(r.uint32()),
+		Scale:       int32(r.uint32()),
+		Name:        r.text(),
+	}
+	if parsed.Kind < Bool || parsed.Kind > List || depth > deepestList {
+		r.failed = true
+	}
+	if parsed.Kind == List && !r.failed {
+		element := r.dataType(depth + 1)
+		parsed.Element = &element
+	}
+	return parsed
+}

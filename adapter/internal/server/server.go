@@ -1,0 +1,133 @@
+// Package server is the gateway's gRPC side: it listens, authenticates each call, and answers
+// Flight SQL with the caller's own PostgreSQL backend.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+
+	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/config"
+	"flightbench/adapter/internal/session"
+)
+
+// Limits on each connection. docs/security.md lists them for operators.
+const (
+	largestRequest       = 256 << 20
+	largestHeaders       = 64 << 10
+	maxConcurrentStreams = 128
+	// Until a call is authenticated none of it is read, so this window is all that it can send.
+	streamWindow     = 256 << 10
+	connectionWindow = 4 << 20
+)
+
+const (
+	writeBufferSize = 256 << 10
+	// stopGrace is how long running calls get to finish when PostgreSQL shuts down.
+	stopGrace = 2 * time.Second
+)
+
+// Server serves Flight SQL on one address.
+type Server struct {
+	listener net.Listener
+	grpc     *grpc.Server
+	sessions *session.Manager
+	useTLS   bool
+
+	// These follow PostgreSQL's reloads.
+	config atomic.Pointer[config.Config]
+	tls    atomic.Pointer[tls.Config]
+}
+
+// Listen binds the configured address. With grpc+tls it fails rather than serve plaintext.
+func Listen(settings config.Config) (*Server, error) {
+	endpoint, err := config.ParseURI(settings.URI)
+	if err != nil {
+		return nil, err
+	}
+	server := &Server{sessions: session.NewManager(), useTLS: endpoint.TLS}
+	if err := server.apply(settings); err != nil {
+		return nil, err
+	}
+	if server.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", endpoint.Address); err != nil {
+		return nil, fmt.Errorf("could not listen on %s: %w; free the port, or change arrow_flight_sql.uri", settings.URI, err)
+	}
+	server.grpc = grpc.NewServer(server.options(settings)...)
+	server.grpc.RegisterService(server.authenticatedService(), newFlightService())
+
+	if !endpoint.TLS && !server.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		log.Printf("warning: %s takes passwords and data in plaintext from other hosts; use grpc+tls:// in arrow_flight_sql.uri", settings.URI)
+	}
+	log.Printf("listening on %s", settings.URI)
+	return server, nil
+}
+
+func (s *Server) options(settings config.Config) []grpc.ServerOption {
+	// A host that has vanished is found within stall_timeout, though it has no call open.
+	halfStall := settings.StallTimeout.Duration() / 2
+	return []grpc.ServerOption{
+		grpc.Creds(transport{s}),
+		grpc.ConnectionTimeout(settings.AuthenticationTimeout.Duration()),
+		grpc.InTapHandle(makeAbortable),
+		grpc.ForceServerCodecV2(newCodec()),
+		grpc.MaxRecvMsgSize(largestRequest),
+		grpc.MaxHeaderListSize(largestHeaders),
+		grpc.MaxConcurrentStreams(maxConcurrentStreams),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
+		grpc.WriteBufferSize(writeBufferSize),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: halfStall, Timeout: halfStall}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+	}
+}
+
+func (s *Server) apply(settings config.Config) error {
+	network, address, err := settings.Postgres()
+	if err != nil {
+		return err
+	}
+	s.sessions.Configure(backend.Target{Network: network, Address: address, Secret: settings.Secret}, settings.MaxSessions)
+	s.config.Store(&settings)
+	if s.useTLS {
+		loaded, err := settings.LoadTLS()
+		if err != nil {
+			return err
+		}
+		s.tls.Store(loaded)
+	}
+	return nil
+}
+
+// Reload applies new settings. Like PostgreSQL, it keeps the old certificate if the new one is bad.
+func (s *Server) Reload(settings config.Config) {
+	if err := s.apply(settings); err != nil {
+		log.Printf("warning: the gateway's configuration was not fully reloaded: %v", err)
+	}
+}
+
+// Serve returns after Stop, or if the listener fails.
+func (s *Server) Serve() error { return s.grpc.Serve(s.listener) }
+
+// Stop refuses new calls, gives running ones a moment, and ends every session.
+func (s *Server) Stop() {
+	drained := make(chan struct{})
+	go func() {
+		s.grpc.GracefulStop()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(stopGrace):
+	}
+	s.sessions.EndAll(status.Error(codes.Unavailable, "the Flight SQL gateway is stopping"))
+}

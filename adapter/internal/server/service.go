@@ -1,0 +1,78 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightbench/adapter/internal/session"
+)
+
+// flightService is arrow-go's Flight SQL dispatcher, but for the calls that need the bare stream.
+type flightService struct{ flight.FlightServer }
+
+// sqlService answers the dispatcher. What it leaves to BaseServer is Unimplemented.
+type sqlService struct{ flightsql.BaseServer }
+
+func newFlightService() flightService {
+	service := &sqlService{flightsql.BaseServer{Alloc: memory.DefaultAllocator}}
+	return flightService{flightsql.NewFlightServerWithAllocator(service, boundedAllocator{memory.DefaultAllocator})}
+}
+
+// Handshake has nothing left to do, as the token went out in the headers. It waits for the client
+// to finish, because Arrow's C++ client takes an earlier close for a failure.
+func (flightService) Handshake(stream flight.FlightService_HandshakeServer) error {
+	for {
+		if _, err := stream.Recv(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// DoGet streams a statement's result itself. The dispatcher would want it as Go arrays.
+func (f flightService) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
+	statement, err := flightsql.GetStatementQueryTicket(ticket)
+	if err != nil {
+		return f.FlightServer.DoGet(ticket, stream)
+	}
+	return fetch(stream.Context(), session.ID(statement.GetStatementHandle()), &resultStream{stream: stream})
+}
+
+// ListActions leaves out what the dispatcher lists but this server does not do.
+func (flightService) ListActions(_ *flight.Empty, stream flight.FlightService_ListActionsServer) error {
+	for _, action := range []string{
+		flightsql.CreatePreparedStatementActionType, flightsql.ClosePreparedStatementActionType,
+		flightsql.BeginTransactionActionType, flightsql.EndTransactionActionType,
+		flightsql.BeginSavepointActionType, flightsql.EndSavepointActionType,
+		flight.CancelFlightInfoActionType, flightsql.CancelQueryActionType,
+		flight.SetSessionOptionsActionType, flight.GetSessionOptionsActionType, flight.CloseSessionActionType,
+	} {
+		if err := stream.Send(&flight.ActionType{Type: action}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// boundedAllocator keeps a compressed buffer from claiming more than an uncompressed one could
+// have. arrow-go's reader turns the panic into an error.
+type boundedAllocator struct{ memory.Allocator }
+
+func (a boundedAllocator) Allocate(size int) []byte { return a.Allocator.Allocate(checkSize(size)) }
+
+func (a boundedAllocator) Reallocate(size int, old []byte) []byte {
+	return a.Allocator.Reallocate(checkSize(size), old)
+}
+
+func checkSize(size int) int {
+	if size > largestRequest {
+		panic(fmt.Errorf("a buffer of %d bytes is over the limit of %d MiB", size, largestRequest>>20))
+	}
+	return size
+}

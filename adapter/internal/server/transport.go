@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/session"
+)
+
+// transport is gRPC's hook on each new connection. It does the TLS handshake with the certificate
+// of the moment, and ties a session.Peer to the connection's lifetime.
+type transport struct{ server *Server }
+
+// peerInfo is how a call finds its connection's Peer.
+type peerInfo struct {
+	credentials.AuthInfo
+	peer *session.Peer
+}
+
+type peerConn struct {
+	net.Conn
+	peer          *session.Peer
+	loginDeadline *time.Timer
+}
+
+func (c peerConn) Close() error {
+	c.loginDeadline.Stop()
+	c.peer.Close()
+	return c.Conn.Close()
+}
+
+func (t transport) security() credentials.TransportCredentials {
+	if t.server.useTLS {
+		return credentials.NewTLS(t.server.tls.Load())
+	}
+	return insecure.NewCredentials()
+}
+
+func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	secured, info, err := t.security().ServerHandshake(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	peer := t.server.sessions.NewPeer(backend.Origin{Address: raw.RemoteAddr().(*net.TCPAddr).AddrPort(), TLS: t.server.useTLS})
+	deadline := time.AfterFunc(t.server.config.Load().AuthenticationTimeout.Duration(), func() {
+		if !peer.LoggedIn() {
+			_ = raw.Close()
+		}
+	})
+	return peerConn{secured, peer, deadline}, peerInfo{info, peer}, nil
+}
+
+func (t transport) Info() credentials.ProtocolInfo          { return t.security().Info() }
+func (t transport) Clone() credentials.TransportCredentials { return t }
+func (transport) OverrideServerName(string) error           { return nil }
+
+func (transport) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return nil, nil, errors.ErrUnsupported
+}

@@ -1,0 +1,145 @@
+// Package session keeps track of Flight sessions: who they are, what they hold, and when they end.
+// Each one is one PostgreSQL backend.
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"flightbench/adapter/internal/backend"
+)
+
+// digest stands for a secret in a map, so that no lookup takes a time that depends on the secret.
+type digest [sha256.Size]byte
+
+func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
+
+// Manager holds all of a gateway's sessions.
+type Manager struct {
+	// mu also guards which peers use which sessions.
+	mu          sync.Mutex
+	target      backend.Target
+	maxSessions int
+	loggingIn   int
+	byID        map[string]*Session
+	byToken     map[digest]*Session
+}
+
+// NewManager returns a manager that admits nobody until it is configured.
+func NewManager() *Manager {
+	return &Manager{byID: map[string]*Session{}, byToken: map[digest]*Session{}}
+}
+
+// Configure applies to later logins.
+func (m *Manager) Configure(target backend.Target, maxSessions int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.target, m.maxSessions = target, maxSessions
+}
+
+// Login opens a session, and returns the token that names it.
+func (m *Manager) Login(ctx context.Context, peer *Peer, credentials backend.Credentials) (*Session, string, error) {
+	target, err := m.reserve()
+	if err != nil {
+		return nil, "", err
+	}
+	conn, err := backend.Connect(ctx, target, credentials, peer.origin)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.loggingIn--
+	if err != nil {
+		return nil, "", err
+	}
+	if peer.closed {
+		conn.Close()
+		return nil, "", errDisconnected
+	}
+	token := rand.Text()
+	session := newSession(m, conn, credentials, peer.origin)
+	session.token = digestOf(token)
+	m.byID[session.id], m.byToken[session.token] = session, session
+	peer.join(session)
+	return session, token, nil
+}
+
+func (m *Manager) reserve() (backend.Target, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.byID)+m.loggingIn >= m.maxSessions {
+		return backend.Target{}, status.Errorf(codes.ResourceExhausted,
+			"all %d Flight SQL sessions are in use: close some, or raise arrow_flight_sql.max_sessions", m.maxSessions)
+	}
+	m.loggingIn++
+	return m.target, nil
+}
+
+// ByToken finds the session of a Bearer token.
+func (m *Manager) ByToken(peer *Peer, token string) (*Session, error) {
+	key := digestOf(token)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := peer.takeLostTransaction(key); err != nil {
+		return nil, err
+	}
+	session := m.byToken[key]
+	// pg_hba.conf judged one host, so the token is good for no other.
+	if session == nil || peer.closed || session.origin.Address.Addr() != peer.origin.Address.Addr() {
+		return nil, status.Error(codes.Unauthenticated, "the token is not valid, or its session has ended: log in again")
+	}
+	peer.join(session)
+	return session, nil
+}
+
+// ByPassword finds or opens the session of a client that sends its password with every call. It has
+// one for each connection, and gets it back only with the very same credentials.
+func (m *Manager) ByPassword(ctx context.Context, peer *Peer, credentials backend.Credentials) (*Session, error) {
+	key := digestOf(credentials.User + "\x00" + credentials.Password + "\x00" + credentials.Database)
+	peer.loginTurn.Lock()
+	defer peer.loginTurn.Unlock()
+
+	m.mu.Lock()
+	session, err := peer.byPassword[key], peer.takeLostTransaction(key)
+	m.mu.Unlock()
+	if session != nil || err != nil {
+		return session, err
+	}
+	if session, _, err = m.Login(ctx, peer, credentials); err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byID[session.id] != nil {
+		session.passwordKey = &key
+		peer.byPassword[key] = session
+	}
+	return session, nil
+}
+
+// remove forgets an ended session. If a transaction went with it, its client will be told once.
+func (m *Manager) remove(session *Session, lostTransaction error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byID, session.id)
+	delete(m.byToken, session.token)
+	for peer := range session.peers {
+		peer.leave(session, lostTransaction)
+	}
+}
+
+// EndAll ends every session.
+func (m *Manager) EndAll(reason error) {
+	m.mu.Lock()
+	sessions := slices.Collect(maps.Values(m.byID))
+	m.mu.Unlock()
+	for _, session := range sessions {
+		session.End(reason)
+	}
+}

@@ -1,0 +1,111 @@
+/*
+ * The module's entry point and settings.
+ *
+ * The postmaster loads this once. It then keeps the gateway running (supervisor.c), checks the
+ * logins that the gateway makes (login.c), and has those backends send their results as Arrow
+ * columns (receiver.c). Any other backend pays one branch per hook.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "arrow_flight_sql.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+char *afs_uri;
+char *afs_gateway_path;
+char *afs_socket_directory;
+int afs_max_sessions;
+int afs_stall_timeout;
+int afs_max_batch_rows;
+int afs_batch_kilobytes;
+bool afs_page_scan;
+bool afs_numeric_as_float;
+bool afs_uuid_as_text;
+bool afs_interval_as_text;
+
+/* These two are only ever read through SHOW or ParameterStatus. */
+static int session_timeout;
+static char *version;
+
+static void
+define_gateway_settings(void)
+{
+	DefineCustomStringVariable("arrow_flight_sql.uri", "Where to listen for Flight SQL clients.",
+							   "grpc://HOST:PORT, or grpc+tls://HOST:PORT to use the ssl_* files.",
+							   &afs_uri, "grpc://127.0.0.1:15432", PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomStringVariable("arrow_flight_sql.gateway_path", "The gateway executable.",
+							   "Empty means arrow_flight_sql_gateway beside the library.",
+							   &afs_gateway_path, "", PGC_POSTMASTER, GUC_SUPERUSER_ONLY, NULL,
+							   NULL, NULL);
+	DefineCustomStringVariable("arrow_flight_sql.socket_directory",
+							   "The Unix socket directory that the gateway logs in through.",
+							   "Empty means TCP loopback.", &afs_socket_directory, "", PGC_SIGHUP,
+							   GUC_SUPERUSER_ONLY, NULL, NULL, NULL);
+	DefineCustomIntVariable("arrow_flight_sql.max_sessions", "The most Flight sessions at a time.",
+							"-1 means three quarters of max_connections.", &afs_max_sessions, -1,
+							-1, INT_MAX, PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("arrow_flight_sql.stall_timeout",
+							"Ends a session whose client stops reading or writing in mid-stream.",
+							"-1 means never.", &afs_stall_timeout, 60, -1, INT_MAX, PGC_SIGHUP,
+							GUC_UNIT_S, NULL, NULL, NULL);
+	DefineCustomStringVariable("arrow_flight_sql.version", "The adapter's version.", NULL, &version,
+							   AFS_VERSION, PGC_INTERNAL, GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE,
+							   NULL, NULL, NULL);
+}
+
+static void
+define_switch(const char *name, const char *description, bool *variable, bool initially)
+{
+	DefineCustomBoolVariable(name, description, NULL, variable, initially, PGC_USERSET, 0, NULL,
+							 NULL, NULL);
+}
+
+static void
+define_session_settings(void)
+{
+	DefineCustomIntVariable("arrow_flight_sql.session_timeout",
+							"Ends a Flight session that has been idle this long.",
+							"-1 means never.", &session_timeout, 300, -1, INT_MAX, PGC_USERSET,
+							GUC_UNIT_S | GUC_REPORT, NULL, NULL, NULL);
+	DefineCustomIntVariable("arrow_flight_sql.max_n_rows_per_record_batch",
+							"The most rows in one record batch.", NULL, &afs_max_batch_rows,
+							1024 * 1024, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("arrow_flight_sql.batch_size",
+							"The size at which a record batch is sent.", NULL, &afs_batch_kilobytes,
+							256, 1, 3 * 1024, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	define_switch("arrow_flight_sql.page_scan", "Reads plain table scans a page at a time.",
+				  &afs_page_scan, true);
+	define_switch("arrow_flight_sql.numeric_as_float",
+				  "Returns numeric without a precision as float64, not text.",
+				  &afs_numeric_as_float, false);
+	define_switch("arrow_flight_sql.uuid_as_text", "Returns uuid as text.", &afs_uuid_as_text,
+				  false);
+	define_switch("arrow_flight_sql.interval_as_text", "Returns interval as text.",
+				  &afs_interval_as_text, false);
+}
+
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("arrow_flight_sql must be loaded at server start"),
+				errhint("Add it to shared_preload_libraries and restart the server."));
+
+	define_gateway_settings();
+	define_session_settings();
+	MarkGUCPrefixReserved("arrow_flight_sql");
+
+	afs_login_init();
+	afs_describe_init();
+	afs_receiver_init();
+	afs_supervisor_init();
+}

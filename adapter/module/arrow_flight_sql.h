@@ -1,0 +1,42 @@
+/*
+ * What the module's files share: its settings, and the hooks that each one installs.
+ */
+#ifndef ARROW_FLIGHT_SQL_H
+#define ARROW_FLIGHT_SQL_H
+
+/* The gateway refuses to run unless its own version is the same. */
+#define AFS_VERSION "1.0.0"
+
+/*
+ * The module talks to the gateway in CopyData messages, whose first byte is one of these.
+ * docs/architecture.md gives their formats.
+ */
+#define AFS_MESSAGE_DESCRIPTION 'D'
+#define AFS_MESSAGE_BATCH 'B'
+#define AFS_MESSAGE_LAST_BATCH 'L'
+#define AFS_MESSAGE_COMMIT_FAILED 'F'
+
+extern char *afs_uri;
+extern char *afs_gateway_path;
+extern char *afs_socket_directory;
+extern int afs_max_sessions;
+extern int afs_stall_timeout;
+extern int afs_max_batch_rows;
+extern int afs_batch_kilobytes;
+extern bool afs_page_scan;
+extern bool afs_numeric_as_float;
+extern bool afs_uuid_as_text;
+extern bool afs_interval_as_text;
+
+/* Made at server start; proves that a connection comes from the gateway. */
+extern char afs_secret[];
+
+/* True in a backend that serves a Flight session. Nothing can change it after login. */
+extern bool afs_is_flight_session;
+
+extern void afs_describe_init(void);
+extern void afs_login_init(void);
+extern void afs_receiver_init(void);
+extern void afs_supervisor_init(void);
+
+#endif

@@ -1,0 +1,349 @@
+/*
+ * Collects a result's rows into record batches, and sends each one when it is full.
+ *
+ * A batch goes out as one message: a table of its nodes and buffers, in the very form that Arrow's
+ * IPC metadata gives them, and then the buffers as an IPC body. The gateway reads only the table.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "libpq/libpq.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "arrow_flight_sql.h"
+#include "batch.h"
+#include "column.h"
+#include "compat.h"
+#include "describe.h"
+
+/* gRPC clients accept 4 MiB unless told otherwise. This leaves room for the widest metadata. */
+#define LARGEST_BODY ((4 * 1024 - 256) * 1024)
+/* Rows that trickle in are sent after this long, though their batch is not full. */
+#define LONGEST_WAIT_MS 250
+/* Kept between results, because touching new memory costs more than filling it. */
+#define RETAINED_BYTES (4 * 1024 * 1024)
+
+struct Batch
+{
+	int rows;
+	int row_capacity;
+	int column_count;
+	Column *columns;
+
+	size_t row_bits;       /* what each row takes, whatever its values */
+	size_t variable_bytes; /* what strings and list elements have added */
+	size_t full_bytes;
+
+	MemoryContext scratch; /* for detoasted and printed values */
+	TimestampTz first_row_time;
+	StringInfoData message;
+
+	/* One row, picked out of vectors. */
+	Datum *row_values;
+	bool *row_nulls;
+};
+
+typedef struct MessageHeader
+{
+	uint32 kind; /* only its first byte is used */
+	uint32 rows;
+} MessageHeader;
+
+/* Both an IPC FieldNode (length, NULL count) and an IPC Buffer (offset, length). */
+typedef struct TableEntry
+{
+	int64 first;
+	int64 second;
+} TableEntry;
+
+/* Where the next node and buffer go, as offsets, since the message may move as it grows. */
+typedef struct MessageCursor
+{
+	StringInfo message;
+	size_t node;
+	size_t buffer;
+	size_t body;
+} MessageCursor;
+
+static MemoryContext result_context;
+
+static MemoryContext
+batch_result_context(void)
+{
+	if (result_context != NULL)
+		return result_context;
+#ifdef AFS_SANITIZE
+	/* Each buffer of any size gets its own malloc, so that the sanitizer sees its bounds. */
+	result_context = AllocSetContextCreate(TopMemoryContext, "Arrow result", 0, 1024, 1024);
+#else
+	/* Unlike an AllocSet, this serves large buffers from the block that survives a reset. */
+	result_context = GenerationContextCreate(TopMemoryContext, "Arrow result", RETAINED_BYTES,
+											 RETAINED_BYTES, 4 * RETAINED_BYTES);
+#endif
+	return result_context;
+}
+
+Batch *
+afs_batch_begin(TupleDesc columns)
+{
+	MemoryContext caller = MemoryContextSwitchTo(batch_result_context());
+	Batch *batch = palloc0(sizeof(Batch));
+
+	batch->column_count = columns->natts;
+	batch->columns = palloc(columns->natts * sizeof(Column));
+	batch->row_values = palloc(columns->natts * sizeof(Datum));
+	batch->row_nulls = palloc(columns->natts * sizeof(bool));
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(columns, i);
+
+		afs_column_init(&batch->columns[i], pstrdup(NameStr(attribute->attname)),
+						afs_arrow_type(attribute->atttypid, attribute->atttypmod),
+						&batch->variable_bytes);
+		batch->row_bits += Max(1, batch->columns[i].width * 8) + 1;
+	}
+
+	batch->full_bytes = (size_t) afs_batch_kilobytes * 1024;
+	batch->row_capacity =
+		Min((size_t) afs_max_batch_rows, batch->full_bytes * 8 / Max(1, batch->row_bits) + 1);
+	for (int i = 0; i < columns->natts; i++)
+		afs_column_reserve(&batch->columns[i], batch->row_capacity);
+
+	batch->scratch = AllocSetContextCreate(result_context, "Arrow values", ALLOCSET_DEFAULT_SIZES);
+	initStringInfo(&batch->message);
+	MemoryContextSwitchTo(caller);
+
+	afs_describe_result(columns);
+	return batch;
+}
+
+void
+afs_batch_release(void)
+{
+	if (result_context != NULL)
+		MemoryContextReset(result_context);
+}
+
+static void
+batch_write_entry(MessageCursor *cursor, size_t *position, int64 first, int64 second)
+{
+	TableEntry entry = {first, second};
+
+	memcpy(cursor->message->data + *position, &entry, sizeof(entry));
+	*position += sizeof(entry);
+}
+
+static void
+batch_write_buffer(MessageCursor *cursor, const void *bytes, size_t length)
+{
+	static const char padding[8] = {0};
+
+	batch_write_entry(cursor, &cursor->buffer, cursor->message->len - cursor->body, length);
+	appendBinaryStringInfoNT(cursor->message, bytes, (int) length);
+	appendBinaryStringInfoNT(cursor->message, padding, (int) (TYPEALIGN(8, length) - length));
+}
+
+static int64
+batch_count_nulls(const Column *column, int rows)
+{
+	int64 valid;
+
+	if (!column->has_nulls)
+		return 0;
+	valid = pg_popcount((const char *) column->validity, rows / 8);
+	if (rows % 8 != 0)
+		valid += pg_number_of_ones[column->validity[rows / 8] & ((1 << (rows % 8)) - 1)];
+	return rows - valid;
+}
+
+/* Writes the column's first `rows` rows; it may hold more. */
+static void
+batch_write_column(MessageCursor *cursor, const Column *column, int rows)
+{
+	const int32 *offsets = (const int32 *) column->values;
+	int64 nulls = batch_count_nulls(column, rows);
+	size_t bitmap = (rows + 7) / 8;
+
+	batch_write_entry(cursor, &cursor->node, rows, nulls);
+	batch_write_buffer(cursor, column->validity, nulls > 0 ? bitmap : 0);
+	if (column->conversion == CONVERT_BOOL)
+		batch_write_buffer(cursor, column->values, bitmap);
+	else
+		batch_write_buffer(cursor, column->values,
+						   ((size_t) rows + afs_column_has_offsets(column)) * column->width);
+	if (column->data != NULL)
+		batch_write_buffer(cursor, column->data, offsets[rows]);
+	if (column->element != NULL)
+		batch_write_column(cursor, column->element, offsets[rows]);
+}
+
+static MessageCursor
+batch_start_message(Batch *batch, char kind)
+{
+	MessageHeader header = {.kind = kind, .rows = batch->rows};
+	MessageCursor cursor = {.message = &batch->message, .node = sizeof(header)};
+	size_t nodes = 0;
+	size_t buffers = 0;
+
+	for (int i = 0; i < batch->column_count; i++)
+	{
+		for (const Column *column = &batch->columns[i]; column != NULL; column = column->element)
+		{
+			nodes++;
+			buffers += column->data != NULL ? 3 : 2;
+		}
+	}
+	cursor.buffer = cursor.node + nodes * sizeof(TableEntry);
+	cursor.body = cursor.buffer + buffers * sizeof(TableEntry);
+
+	resetStringInfo(cursor.message);
+	enlargeStringInfo(cursor.message, (int) cursor.body);
+	memcpy(cursor.message->data, &header, sizeof(header));
+	cursor.message->len = (int) cursor.body;
+	return cursor;
+}
+
+/* Sends the batch's rows, if it has any, and drops whatever the columns hold beyond them. */
+static void
+batch_send(Batch *batch, char kind)
+{
+	if (batch->rows > 0)
+	{
+		MessageCursor cursor = batch_start_message(batch, kind);
+
+		for (int i = 0; i < batch->column_count; i++)
+			batch_write_column(&cursor, &batch->columns[i], batch->rows);
+		/* A failed write is remembered, and raised by the next check for interrupts. */
+		(void) pq_putmessage(PqMsg_CopyData, batch->message.data, batch->message.len);
+		if (kind != AFS_MESSAGE_LAST_BATCH)
+			(void) pq_flush();
+		CHECK_FOR_INTERRUPTS();
+	}
+
+	for (int i = 0; i < batch->column_count; i++)
+		afs_column_reset(&batch->columns[i]);
+	batch->rows = 0;
+	batch->variable_bytes = 0;
+}
+
+static inline size_t
+batch_bytes(const Batch *batch, int rows)
+{
+	return rows * batch->row_bits / 8 + batch->variable_bytes;
+}
+
+static inline bool
+batch_is_full(const Batch *batch)
+{
+	return batch->rows == batch->row_capacity ||
+		   batch_bytes(batch, batch->rows) >= batch->full_bytes;
+}
+
+static inline void
+batch_leave_scratch(Batch *batch, MemoryContext caller)
+{
+	MemoryContextSwitchTo(caller);
+	if (!batch->scratch->isReset)
+		MemoryContextReset(batch->scratch);
+}
+
+static inline void
+batch_convert_row(Batch *batch, const Datum *values, const bool *nulls)
+{
+	MemoryContext caller = MemoryContextSwitchTo(batch->scratch);
+
+	afs_columns_append_row(batch->columns, batch->column_count, values, nulls);
+	batch_leave_scratch(batch, caller);
+}
+
+static bool
+batch_has_waited_long(Batch *batch)
+{
+	if (batch->rows == 1)
+		batch->first_row_time = GetCurrentTimestamp();
+	return batch->rows > 1 && TimestampDifferenceExceeds(batch->first_row_time,
+														 GetCurrentTimestamp(), LONGEST_WAIT_MS);
+}
+
+void
+afs_batch_append_row(Batch *batch, const Datum *values, const bool *nulls)
+{
+	batch_convert_row(batch, values, nulls);
+
+	/* A row's size is known only once it is converted. If it is too much, it starts a batch. */
+	if (unlikely(batch_bytes(batch, batch->rows + 1) > LARGEST_BODY && batch->rows > 0))
+	{
+		batch_send(batch, AFS_MESSAGE_BATCH);
+		batch_convert_row(batch, values, nulls);
+	}
+	batch->rows++;
+
+	/* The clock is too dear to read for each row, so only at powers of two. */
+	if (unlikely(batch_is_full(batch) ||
+				 ((batch->rows & (batch->rows - 1)) == 0 && batch_has_waited_long(batch))))
+		batch_send(batch, AFS_MESSAGE_BATCH);
+}
+
+static void
+batch_append_row_by_row(Batch *batch, const Vector *vectors, int first, int count)
+{
+	for (int row = first; row < first + count; row++)
+	{
+		for (int i = 0; i < batch->column_count; i++)
+		{
+			batch->row_values[i] = vectors[i].values[row];
+			batch->row_nulls[i] = vectors[i].nulls != NULL && vectors[i].nulls[row];
+		}
+		afs_batch_append_row(batch, batch->row_values, batch->row_nulls);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+/* Returns false, with the columns partly filled, if the rows would make too large a message. */
+static bool
+batch_convert_vectors(Batch *batch, const Vector *vectors, int first, int count)
+{
+	MemoryContext caller = MemoryContextSwitchTo(batch->scratch);
+	bool fits = true;
+
+	for (int i = 0; fits && i < batch->column_count; i++)
+	{
+		afs_column_append(&batch->columns[i], vectors[i].values + first,
+						  vectors[i].nulls != NULL ? vectors[i].nulls + first : NULL, count);
+		fits = batch_bytes(batch, batch->rows + count) <= LARGEST_BODY;
+	}
+	batch_leave_scratch(batch, caller);
+	return fits;
+}
+
+void
+afs_batch_append_vectors(Batch *batch, const Vector *vectors, int rows, bool may_be_huge)
+{
+	if (may_be_huge)
+	{
+		batch_append_row_by_row(batch, vectors, 0, rows);
+		return;
+	}
+	for (int first = 0, count; first < rows; first += count)
+	{
+		count = Min(rows - first, batch->row_capacity - batch->rows);
+		if (!batch_convert_vectors(batch, vectors, first, count))
+		{
+			batch_send(batch, AFS_MESSAGE_BATCH);
+			batch_append_row_by_row(batch, vectors, first, count);
+			continue;
+		}
+		batch->rows += count;
+		if (batch_is_full(batch))
+			batch_send(batch, AFS_MESSAGE_BATCH);
+	}
+}
+
+void
+afs_batch_finish(Batch *batch)
+{
+	batch_send(batch, AFS_MESSAGE_LAST_BATCH);
+}

@@ -1,0 +1,384 @@
+/*
+ * Datums to Arrow values, a run of one column at a time.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "common/int.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/date.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/uuid.h"
+
+#include "column.h"
+#include "compat.h"
+#include "decimal.h"
+
+#define EPOCH_DAYS (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE)
+#define FIRST_DATA_CAPACITY 1024
+
+typedef struct MonthDayNano
+{
+	int32 months;
+	int32 days;
+	int64 nanoseconds;
+} MonthDayNano;
+
+static Conversion
+column_text_conversion(Oid oid)
+{
+	if (oid != TEXTOID && oid != VARCHAROID && oid != BPCHAROID && oid != JSONOID)
+		return CONVERT_PRINTED;
+	return GetDatabaseEncoding() == PG_UTF8 ? CONVERT_BYTES : CONVERT_RECODE;
+}
+
+void
+afs_column_init(Column *column, const char *name, ArrowType *type, size_t *variable_bytes)
+{
+	static const struct
+	{
+		Conversion conversion;
+		int width;
+	} layouts[] = {
+		[ARROW_BOOL] = {CONVERT_BOOL, 0},
+		[ARROW_INT16] = {CONVERT_COPY_2, 2},
+		[ARROW_INT32] = {CONVERT_COPY_4, 4},
+		[ARROW_INT64] = {CONVERT_COPY_8, 8},
+		[ARROW_UINT32] = {CONVERT_COPY_4, 4},
+		[ARROW_FLOAT32] = {CONVERT_COPY_4, 4},
+		[ARROW_FLOAT64] = {CONVERT_COPY_8, 8},
+		[ARROW_DECIMAL128] = {CONVERT_DECIMAL, 16},
+		[ARROW_DECIMAL256] = {CONVERT_DECIMAL, 32},
+		[ARROW_UTF8] = {CONVERT_BYTES, 4},
+		[ARROW_BINARY] = {CONVERT_BYTES, 4},
+		[ARROW_DATE32] = {CONVERT_DATE, 4},
+		[ARROW_TIME64] = {CONVERT_TIME, 8},
+		[ARROW_TIMESTAMP] = {CONVERT_TIMESTAMP, 8},
+		[ARROW_TIMESTAMP_UTC] = {CONVERT_TIMESTAMP, 8},
+		[ARROW_INTERVAL] = {CONVERT_INTERVAL, 16},
+		[ARROW_UUID] = {CONVERT_UUID, 16},
+		[ARROW_LIST] = {CONVERT_ARRAY, 4},
+	};
+
+	*column = (Column){
+		.conversion = layouts[type->kind].conversion,
+		.width = layouts[type->kind].width,
+		.values = palloc0(sizeof(int32)),
+		.validity = palloc(1),
+		.variable_bytes = variable_bytes,
+		.name = name,
+		.type = type,
+	};
+
+	if (column->conversion == CONVERT_BYTES)
+	{
+		column->data_capacity = FIRST_DATA_CAPACITY;
+		column->data = palloc(column->data_capacity);
+	}
+	if (type->kind == ARROW_UTF8)
+		column->conversion = column_text_conversion(type->base_oid);
+	if (type->kind == ARROW_FLOAT64 && type->base_oid == NUMERICOID)
+		column->conversion = CONVERT_NUMERIC_TO_FLOAT;
+
+	if (column->conversion == CONVERT_PRINTED)
+	{
+		Oid function;
+		bool is_varlena;
+
+		getTypeOutputInfo(type->base_oid, &function, &is_varlena);
+		fmgr_info(function, &column->output_function);
+	}
+	if (column->conversion == CONVERT_ARRAY)
+	{
+		column->element = palloc(sizeof(Column));
+		afs_column_init(column->element, name, type->element, variable_bytes);
+		get_typlenbyvalalign(type->element->declared_oid, &column->element_length,
+							 &column->element_by_value, &column->element_alignment);
+	}
+}
+
+void
+afs_column_reserve(Column *column, int rows)
+{
+	size_t old_bitmap = (column->capacity + 7) / 8;
+	size_t new_bitmap = (rows + 7) / 8;
+
+	if (rows <= column->capacity)
+		return;
+	column->validity = repalloc(column->validity, new_bitmap);
+	memset(column->validity + old_bitmap, 0xFF, new_bitmap - old_bitmap);
+	if (column->conversion == CONVERT_BOOL)
+	{
+		column->values = repalloc(column->values, new_bitmap);
+		memset(column->values + old_bitmap, 0, new_bitmap - old_bitmap);
+	}
+	else
+		column->values = repalloc(column->values, ((size_t) rows + 1) * column->width);
+	column->capacity = rows;
+}
+
+void
+afs_column_reset(Column *column)
+{
+	size_t bitmap = (column->count + 7) / 8;
+
+	if (column->has_nulls)
+		memset(column->validity, 0xFF, bitmap);
+	if (column->conversion == CONVERT_BOOL)
+		memset(column->values, 0, bitmap);
+	if (column->element != NULL)
+		afs_column_reset(column->element);
+	column->has_nulls = false;
+	column->count = 0;
+}
+
+static void
+column_refuse_time(const Column *column, const char *what)
+{
+	ereport(ERROR, errcode(ERRCODE_DATETIME_FIELD_OVERFLOW),
+			errmsg("column \"%s\" holds %s, which Arrow cannot represent", column->name, what),
+			errhint("Cast the column to text."));
+}
+
+static inline int32
+column_date(DateADT date)
+{
+	if (unlikely(DATE_NOT_FINITE(date)))
+		return DATE_IS_NOEND(date) ? PG_INT32_MAX : -PG_INT32_MAX;
+	return date + EPOCH_DAYS;
+}
+
+static inline int64
+column_time(const Column *column, TimeADT time)
+{
+	if (unlikely(time >= USECS_PER_DAY))
+		column_refuse_time(column, "the time 24:00:00");
+	return time;
+}
+
+static inline int64
+column_timestamp(const Column *column, Timestamp timestamp)
+{
+	if (unlikely(TIMESTAMP_NOT_FINITE(timestamp)))
+		return TIMESTAMP_IS_NOEND(timestamp) ? PG_INT64_MAX : -PG_INT64_MAX;
+	/* The largest value is taken: it means infinity. */
+	if (unlikely(timestamp >= PG_INT64_MAX - EPOCH_DAYS * USECS_PER_DAY))
+		column_refuse_time(column, "a timestamp in or after the year 294247");
+	return timestamp + EPOCH_DAYS * USECS_PER_DAY;
+}
+
+static inline MonthDayNano
+column_interval(const Column *column, const Interval *interval)
+{
+	MonthDayNano result = {.months = interval->month, .days = interval->day};
+
+	if (unlikely(pg_mul_s64_overflow(interval->time, 1000, &result.nanoseconds)))
+		column_refuse_time(column, "an interval that is infinite or has over 2562047 hours");
+	return result;
+}
+
+static inline void
+column_put_bytes(Column *column, int row, const char *bytes, size_t length)
+{
+	int32 *offsets = (int32 *) column->values;
+	size_t start = offsets[row];
+
+	/* repalloc refuses a gigabyte, so the offsets cannot overflow. */
+	if (unlikely(start + length > column->data_capacity))
+	{
+		column->data_capacity =
+			Max(start + length, Min(column->data_capacity * 4, (size_t) MaxAllocSize));
+		column->data = repalloc(column->data, column->data_capacity);
+	}
+	memcpy(column->data + start, bytes, length);
+	offsets[row + 1] = (int32) (start + length);
+	*column->variable_bytes += length;
+}
+
+/* Converts to UTF-8 or, in a SQL_ASCII database, checks that the bytes already are. */
+static void
+column_put_text(Column *column, int row, const char *text, size_t length)
+{
+	const char *converted = pg_server_to_any(text, (int) length, PG_UTF8);
+
+	column_put_bytes(column, row, converted, converted == text ? length : strlen(converted));
+}
+
+static inline struct varlena *
+column_detoast(Datum value)
+{
+	struct varlena *stored = (struct varlena *) DatumGetPointer(value);
+
+	if (unlikely(VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored)))
+		return pg_detoast_datum_packed(stored);
+	return stored;
+}
+
+static void
+column_put_array(Column *column, int row, Datum value)
+{
+	ArrayType *array = DatumGetArrayTypeP(value);
+	Column *element = column->element;
+	Datum *values;
+	bool *nulls;
+	int count;
+
+	if (ARR_NDIM(array) > 1)
+		ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
+				errmsg("column \"%s\" holds an array of %d dimensions, but its Arrow list has one",
+					   column->name, ARR_NDIM(array)),
+				errhint("Cast the column to text, or use to_json()."));
+
+	check_stack_depth();
+	deconstruct_array(array, ARR_ELEMTYPE(array), column->element_length, column->element_by_value,
+					  column->element_alignment, &values, &nulls, &count);
+	if (element->count + count > element->capacity)
+		afs_column_reserve(element, Max(element->count + count, element->capacity * 2));
+	afs_column_append(element, values, nulls, count);
+	((int32 *) column->values)[row + 1] = element->count;
+	/* A whole byte for each element covers its bits of validity and of boolean value. */
+	*column->variable_bytes += (size_t) count * (element->width + 1);
+}
+
+/* The slot under a NULL is zeroed, so that no earlier value leaves the server in it. */
+static inline void
+column_put_null(Column *column, int row)
+{
+	column->validity[row / 8] &= ~(1 << (row % 8));
+	column->has_nulls = true;
+	if (afs_column_has_offsets(column))
+		((int32 *) column->values)[row + 1] = ((int32 *) column->values)[row];
+	else
+		memset(column->values + (size_t) row * column->width, 0, column->width);
+}
+
+static pg_attribute_always_inline void
+column_put(Column *column, Conversion conversion, char *out, int row, Datum value)
+{
+	struct varlena *stored;
+	char *printed;
+
+	switch (conversion)
+	{
+		case CONVERT_COPY_2:
+			((int16 *) out)[row] = DatumGetInt16(value);
+			break;
+		case CONVERT_COPY_4:
+			((int32 *) out)[row] = DatumGetInt32(value);
+			break;
+		case CONVERT_COPY_8:
+			((int64 *) out)[row] = DatumGetInt64(value);
+			break;
+		case CONVERT_BOOL:
+			((uint8 *) out)[row / 8] |= DatumGetBool(value) << (row % 8);
+			break;
+		case CONVERT_DATE:
+			((int32 *) out)[row] = column_date(DatumGetDateADT(value));
+			break;
+		case CONVERT_TIME:
+			((int64 *) out)[row] = column_time(column, DatumGetTimeADT(value));
+			break;
+		case CONVERT_TIMESTAMP:
+			((int64 *) out)[row] = column_timestamp(column, DatumGetTimestamp(value));
+			break;
+		case CONVERT_INTERVAL:
+			((MonthDayNano *) out)[row] = column_interval(column, DatumGetIntervalP(value));
+			break;
+		case CONVERT_UUID:
+			((pg_uuid_t *) out)[row] = *DatumGetUUIDP(value);
+			break;
+		case CONVERT_DECIMAL:
+			afs_decimal_from_numeric(value, column->type, column->name,
+									 out + (size_t) row * column->width);
+			break;
+		case CONVERT_NUMERIC_TO_FLOAT:
+			((float8 *) out)[row] = DatumGetFloat8(DirectFunctionCall1(numeric_float8, value));
+			break;
+		case CONVERT_BYTES:
+			stored = column_detoast(value);
+			column_put_bytes(column, row, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			break;
+		case CONVERT_RECODE:
+			stored = column_detoast(value);
+			column_put_text(column, row, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			break;
+		case CONVERT_PRINTED:
+			printed = OutputFunctionCall(&column->output_function, value);
+			column_put_text(column, row, printed, strlen(printed));
+			break;
+		case CONVERT_ARRAY:
+			column_put_array(column, row, value);
+			break;
+	}
+}
+
+/* Called with a constant conversion, this becomes a loop with no switch in it. */
+static pg_attribute_always_inline void
+column_put_all(Column *column, Conversion conversion, const Datum *values, const bool *nulls,
+			   int count)
+{
+	char *out = column->values;
+	int first = column->count;
+
+	column->count += count;
+	if (nulls == NULL)
+	{
+		for (int i = 0; i < count; i++)
+			column_put(column, conversion, out, first + i, values[i]);
+		return;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		if (nulls[i])
+			column_put_null(column, first + i);
+		else
+			column_put(column, conversion, out, first + i, values[i]);
+	}
+}
+
+void
+afs_column_append(Column *column, const Datum *values, const bool *nulls, int count)
+{
+	Assert(column->count + count <= column->capacity);
+
+#define SPECIALISE(conversion)                                                                     \
+	case conversion:                                                                               \
+		column_put_all(column, conversion, values, nulls, count);                                  \
+		break
+
+	switch (column->conversion)
+	{
+		SPECIALISE(CONVERT_COPY_2);
+		SPECIALISE(CONVERT_COPY_4);
+		SPECIALISE(CONVERT_COPY_8);
+		SPECIALISE(CONVERT_BOOL);
+		SPECIALISE(CONVERT_DATE);
+		SPECIALISE(CONVERT_TIMESTAMP);
+		SPECIALISE(CONVERT_DECIMAL);
+		SPECIALISE(CONVERT_BYTES);
+		default:
+			column_put_all(column, column->conversion, values, nulls, count);
+			break;
+	}
+}
+
+void
+afs_columns_append_row(Column *columns, int count, const Datum *values, const bool *nulls)
+{
+	for (int i = 0; i < count; i++)
+	{
+		Column *column = &columns[i];
+		int row = column->count++;
+
+		Assert(row < column->capacity);
+		if (nulls[i])
+			column_put_null(column, row);
+		else
+			column_put(column, column->conversion, column->values, row, values[i]);
+	}
+}

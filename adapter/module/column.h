@@ -1,0 +1,81 @@
+/*
+ * One column's Arrow buffers, filled from Datums.
+ */
+#ifndef AFS_COLUMN_H
+#define AFS_COLUMN_H
+
+#include "fmgr.h"
+
+#include "types.h"
+
+/* How a Datum becomes an Arrow value; decided once for each column. */
+typedef enum Conversion
+{
+	CONVERT_COPY_2,
+	CONVERT_COPY_4,
+	CONVERT_COPY_8,
+	CONVERT_BOOL,
+	CONVERT_DATE,
+	CONVERT_TIME,
+	CONVERT_TIMESTAMP,
+	CONVERT_INTERVAL,
+	CONVERT_UUID,
+	CONVERT_DECIMAL,
+	CONVERT_NUMERIC_TO_FLOAT,
+	CONVERT_BYTES,   /* a varlena whose bytes are right as they stand */
+	CONVERT_RECODE,  /* text in a database that is not UTF-8 */
+	CONVERT_PRINTED, /* through the type's output function */
+	CONVERT_ARRAY,
+} Conversion;
+
+typedef struct Column
+{
+	Conversion conversion;
+	int count;
+	int capacity;
+	int width; /* bytes of `values` per row; 0 for a bitmap */
+
+	char *values;    /* fixed-width values, a bitmap of booleans, or count + 1 offsets */
+	uint8 *validity; /* all ones until a NULL clears its bit */
+	bool has_nulls;
+
+	char *data; /* the bytes of strings and binaries; NULL for other types */
+	size_t data_capacity;
+
+	/* The batch's running total of what the number of rows does not already account for. */
+	size_t *variable_bytes;
+
+	const char *name;
+	ArrowType *type;
+	FmgrInfo output_function;
+
+	struct Column *element; /* of a list */
+	int16 element_length;
+	bool element_by_value;
+	char element_alignment;
+} Column;
+
+/* Buffers live in the current memory context, and stay there when they grow. */
+extern void afs_column_init(Column *column, const char *name, ArrowType *type,
+							size_t *variable_bytes);
+extern void afs_column_reserve(Column *column, int rows);
+
+/*
+ * Appends to room already reserved. nulls may be NULL if there are none. Leaves garbage in the
+ * current memory context.
+ */
+extern void afs_column_append(Column *column, const Datum *values, const bool *nulls, int count);
+
+/* The same, for one value in each of several columns. */
+extern void afs_columns_append_row(Column *columns, int count, const Datum *values,
+								   const bool *nulls);
+
+extern void afs_column_reset(Column *column);
+
+static inline bool
+afs_column_has_offsets(const Column *column)
+{
+	return column->data != NULL || column->element != NULL;
+}
+
+#endif

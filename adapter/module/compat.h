@@ -1,0 +1,38 @@
+/*
+ * Every difference between the PostgreSQL versions that the module builds on.
+ */
+#ifndef AFS_COMPAT_H
+#define AFS_COMPAT_H
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "arrow_flight_sql needs PostgreSQL 15, 16, 17 or 18"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->counts.tuples_returned)
+#else
+#define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#include "libpq/protocol.h"
+#else
+#define PqMsg_CopyData 'd'
+#define PqMsg_ParameterStatus 'S'
+#define PqMsg_PasswordMessage 'p'
+#endif
+
+#if PG_VERSION_NUM >= 180000
+/* ExecutorRun lost its last argument. */
+#define AFS_EXECUTE_ONCE_PARAMETER
+#define AFS_EXECUTE_ONCE_ARGUMENT
+/* pg_stat_activity's entry is filled before authentication, so a new address needs it redone. */
+#define afs_publish_client_address() pgstat_bestart_initial()
+#else
+#define AFS_EXECUTE_ONCE_PARAMETER , bool execute_once
+#define AFS_EXECUTE_ONCE_ARGUMENT , execute_once
+#define afs_publish_client_address() ((void) 0)
+#endif
+
+#endif

@@ -1,0 +1,12 @@
+/*
+ * Tells the gateway the Arrow types of a statement's columns and parameters.
+ */
+#ifndef AFS_DESCRIBE_H
+#define AFS_DESCRIBE_H
+
+#include "access/tupdesc.h"
+
+/* Announces the columns of the batches that follow. */
+extern void afs_describe_result(TupleDesc columns);
+
+#endif

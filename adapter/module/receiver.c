@@ -1,0 +1,166 @@
+/*
+ * Sends a Flight session's results to batch.c, in place of the protocol's DataRow messages.
+ *
+ * Only the statement that the gateway bound to the unnamed portal is diverted. Counting nesting
+ * levels would not do: functions folded at plan time, deferred triggers and held cursors all run
+ * at level 0, and their rows would leak into the result.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "libpq/libpq.h"
+#include "tcop/pquery.h"
+#include "tcop/utility.h"
+
+#include "arrow_flight_sql.h"
+#include "batch.h"
+#include "compat.h"
+#include "page_scan.h"
+
+typedef struct Receiver
+{
+	DestReceiver public;
+	Batch *batch; /* NULL until the columns are known */
+} Receiver;
+
+static ExecutorRun_hook_type next_executor_run;
+static ProcessUtility_hook_type next_process_utility;
+
+static bool
+receiver_receive(TupleTableSlot *slot, DestReceiver *self)
+{
+	slot_getallattrs(slot);
+	afs_batch_append_row(((Receiver *) self)->batch, slot->tts_values, slot->tts_isnull);
+	return true;
+}
+
+static void
+receiver_startup(DestReceiver *self, int operation pg_attribute_unused(), TupleDesc columns)
+{
+	Receiver *receiver = (Receiver *) self;
+
+	if (receiver->batch == NULL)
+		receiver->batch = afs_batch_begin(columns);
+}
+
+static void
+receiver_do_nothing(DestReceiver *self pg_attribute_unused())
+{
+}
+
+static Receiver
+receiver_create(void)
+{
+	return (Receiver){
+		.public = {.receiveSlot = receiver_receive,
+				   .rStartup = receiver_startup,
+				   .rShutdown = receiver_do_nothing,
+				   .rDestroy = receiver_do_nothing,
+				   /* Not DestNone, on which FETCH and EXECUTE might skip their rows. */
+				   .mydest = DestTupleQueue},
+	};
+}
+
+static void
+receiver_finish(Receiver *receiver)
+{
+	if (receiver->batch != NULL)
+		afs_batch_finish(receiver->batch);
+}
+
+/* RETURNING and utility statements reach the client by way of the portal's tuplestore. */
+static bool
+receiver_should_divert(PlannedStmt *statement, const DestReceiver *destination)
+{
+	return ActivePortal != NULL && ActivePortal->name[0] == '\0' && ActivePortal->tupDesc != NULL &&
+		   (destination->mydest == DestRemoteExecute || destination->mydest == DestTuplestore) &&
+		   list_member_ptr(ActivePortal->stmts, statement);
+}
+
+static void
+receiver_executor_run(QueryDesc *query, ScanDirection direction,
+					  uint64 count AFS_EXECUTE_ONCE_PARAMETER)
+{
+	DestReceiver *original = query->dest;
+	Receiver receiver;
+
+	if (!afs_is_flight_session || !receiver_should_divert(query->plannedstmt, original))
+	{
+		next_executor_run(query, direction, count AFS_EXECUTE_ONCE_ARGUMENT);
+		return;
+	}
+
+	receiver = receiver_create();
+	query->dest = &receiver.public;
+	PG_TRY();
+	{
+		/* The portal's own description, so that it is the one the gateway was promised. */
+		receiver.batch = afs_batch_begin(ActivePortal->tupDesc);
+		if (afs_page_scan && ScanDirectionIsForward(direction) && count == 0)
+			afs_page_scan_install(query, receiver.batch);
+		next_executor_run(query, direction, count AFS_EXECUTE_ONCE_ARGUMENT);
+		receiver_finish(&receiver);
+	}
+	PG_FINALLY();
+	{
+		query->dest = original;
+		afs_batch_release();
+	}
+	PG_END_TRY();
+}
+
+/* PostgreSQL answers such a COMMIT with a quiet ROLLBACK. The gateway makes it an error. */
+static void
+receiver_report_failed_commit(const Node *statement)
+{
+	static const char message = AFS_MESSAGE_COMMIT_FAILED;
+	TransactionStmtKind kind;
+
+	if (!IsA(statement, TransactionStmt) || !IsAbortedTransactionBlockState())
+		return;
+	kind = ((const TransactionStmt *) statement)->kind;
+	if (kind == TRANS_STMT_COMMIT || kind == TRANS_STMT_PREPARE)
+		(void) pq_putmessage(PqMsg_CopyData, &message, sizeof(message));
+}
+
+static void
+receiver_process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+						 ProcessUtilityContext context, ParamListInfo parameters,
+						 QueryEnvironment *environment, DestReceiver *destination,
+						 QueryCompletion *completion)
+{
+	Receiver receiver;
+
+	if (afs_is_flight_session)
+		receiver_report_failed_commit(statement->utilityStmt);
+	if (!afs_is_flight_session || !receiver_should_divert(statement, destination))
+	{
+		next_process_utility(statement, text, read_only_tree, context, parameters, environment,
+							 destination, completion);
+		return;
+	}
+
+	receiver = receiver_create();
+	PG_TRY();
+	{
+		next_process_utility(statement, text, read_only_tree, context, parameters, environment,
+							 &receiver.public, completion);
+		receiver_finish(&receiver);
+	}
+	PG_FINALLY();
+	{
+		afs_batch_release();
+	}
+	PG_END_TRY();
+}
+
+void
+afs_receiver_init(void)
+{
+	next_executor_run = ExecutorRun_hook != NULL ? ExecutorRun_hook : standard_ExecutorRun;
+	ExecutorRun_hook = receiver_executor_run;
+	next_process_utility =
+		ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = receiver_process_utility;
+}

@@ -1,0 +1,58 @@
+//go:build integration && linux
+
+// Package tests drives the adapter as its users do: real clients against a real PostgreSQL.
+//
+// It starts throwaway clusters from the initdb on PATH, with the installed library. Two variables
+// change that: ARROW_FLIGHT_SQL_TEST_LIBRARY names another build of the library, and
+// ARROW_FLIGHT_SQL_TEST_PRELOAD is the server's LD_PRELOAD, for a sanitizer's runtime.
+package tests
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+)
+
+// shared serves every test that neither reconfigures nor harms its server.
+var shared *cluster
+
+func TestMain(m *testing.M) {
+	if err := runWithCluster(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runWithCluster(m *testing.M) (err error) {
+	if shared, err = initCluster(); err != nil {
+		return err
+	}
+	defer shared.destroy()
+	if err := shared.start("shared_buffers = 64MB"); err != nil {
+		return err
+	}
+	if err := shared.awaitFlight(); err != nil {
+		return err
+	}
+	m.Run()
+	return shared.stopCleanly()
+}
+
+const patience = 20 * time.Second
+
+func poll(limit time.Duration, condition func() bool) bool {
+	for deadline := time.Now().Add(limit); !condition(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	if !poll(patience, condition) {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}

@@ -1,0 +1,160 @@
+//go:build integration && linux
+
+package tests
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+)
+
+// usesPageScan asks the server log, so that no comparison of the two paths passes by taking one twice.
+func usesPageScan(flight *client, sql string) bool {
+	count := func() int { return strings.Count(shared.log(), "scanning a page at a time") }
+	flight.exec("SET log_min_messages = debug1")
+	before := count()
+	flight.query(sql)
+	flight.exec("RESET log_min_messages")
+	return count() > before
+}
+
+func TestWhichPlansTakeThePageScan(t *testing.T) {
+	admin, flight := scene(t)
+	admin.exec("CREATE TABLE t AS SELECT 1 a, 'x' b; CREATE VIEW v AS SELECT b FROM t; CREATE MATERIALIZED VIEW m AS TABLE t")
+	for sql, want := range map[string]bool{
+		"SELECT * FROM t": true, "SELECT b, a, b FROM t": true, "SELECT FROM t": true, "TABLE v": true, "TABLE m": true,
+		"SELECT * FROM t WHERE a = 1": false, "SELECT a + 1 FROM t": false, "SELECT ctid FROM t": false, "SELECT t FROM t": false,
+		"SELECT * FROM t LIMIT 1": false, "SELECT * FROM t FOR UPDATE": false, "EXPLAIN ANALYZE TABLE t": false,
+	} {
+		require.Equal(t, want, usesPageScan(flight, sql), sql)
+	}
+	flight.exec("SET arrow_flight_sql.page_scan = off")
+	require.False(t, usesPageScan(flight, "SELECT * FROM t"))
+}
+
+func TestPageScanAgreesOnUntidyTables(t *testing.T) {
+	admin, flight := scene(t)
+	other := shared.admin(t, flight.login.database)
+	admin.exec("CREATE TABLE t (id int, doomed text, small int2, body text, big int8, tail name)")
+	for _, change := range []string{
+		"SELECT 'empty'",
+		"INSERT INTO t SELECT i, repeat('d', i % 7), i % 100, repeat('b', i % 300), i, 'n' || i FROM generate_series(1, 3000) i",
+		"UPDATE t SET small = NULL WHERE id % 5 = 0; UPDATE t SET body = NULL, tail = NULL WHERE id % 11 = 0",
+		"DELETE FROM t WHERE id % 3 = 0 OR id BETWEEN 1000 AND 1500",
+		"UPDATE t SET body = repeat('compressed', 2000) WHERE id % 97 = 0",
+		"UPDATE t SET body = (SELECT string_agg(md5(id::text || n), '') FROM generate_series(1, 400) n) WHERE id % 101 = 0",
+		"ALTER TABLE t DROP COLUMN doomed",
+		"ALTER TABLE t ADD COLUMN added int, ADD COLUMN filled text DEFAULT 'default', ADD COLUMN number int8 DEFAULT 7",
+		"INSERT INTO t (id, added, filled) VALUES (-1, 1, NULL), (-2, NULL, 'own')",
+		"VACUUM t",
+		"VACUUM FULL t",
+	} {
+		admin.exec(change)
+		// What is in flight elsewhere must not show.
+		other.exec("BEGIN; INSERT INTO t (id) SELECT generate_series(9000, 9300); DELETE FROM t WHERE id % 13 = 0")
+		for _, sql := range []string{"SELECT * FROM t", "SELECT tail, id, tail FROM t", "SELECT big FROM t"} {
+			flight.bothPaths(func() { require.True(t, admin.text(sql) == flight.text(sql), "%s after %s", sql, change) })
+		}
+		other.exec("ROLLBACK")
+	}
+
+	flight.exec("SET arrow_flight_sql.page_scan = on", "BEGIN", "DELETE FROM t WHERE id > 0", "INSERT INTO t (id) VALUES (5)")
+	require.ElementsMatch(t, []string{"-1", "-2", "5"}, flight.query("SELECT id FROM t").rawColumn(0))
+	require.True(t, usesPageScan(flight, "SELECT id FROM t"))
+}
+
+func TestWidestAndNarrowestResults(t *testing.T) {
+	admin, flight := scene(t)
+	columns := make([]string, 1600)
+	for i := range columns {
+		columns[i] = fmt.Sprintf("nullif(i + %d, 9)::int2 c%d", i, i)
+	}
+	admin.exec("CREATE TABLE t AS SELECT " + strings.Join(columns, ", ") + " FROM generate_series(1, 200) i")
+	flight.bothPaths(func() {
+		require.True(t, admin.text("TABLE t") == flight.text("TABLE t"))
+		require.EqualValues(t, 200, flight.query("SELECT FROM t").count())
+	})
+}
+
+func TestRowBoundOfABatch(t *testing.T) {
+	admin, _ := scene(t)
+	role := admin.newRole("LOGIN SUPERUSER")
+	admin.exec("CREATE TABLE t AS SELECT i, nullif(i % 3, 0) n, (i % 2 = 0)::text b FROM generate_series(1, 1000) i",
+		"ALTER ROLE "+role+" SET arrow_flight_sql.max_n_rows_per_record_batch = 7")
+	flight := shared.connect(t, login{user: role, database: admin.Config().Database})
+	flight.bothPaths(func() {
+		read := flight.query("TABLE t")
+		require.Equal(t, admin.text("TABLE t"), read.String())
+		for _, batch := range read.batches {
+			require.LessOrEqual(t, batch.NumRows(), int64(7))
+		}
+	})
+}
+
+func TestPageScanUnderWritesAndVacuum(t *testing.T) {
+	admin, flight := scene(t)
+	admin.exec("CREATE TABLE accounts (id int PRIMARY KEY, balance int, note text); INSERT INTO accounts SELECT i, 0, 'n' FROM generate_series(1, 5000) i")
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	writes := make(chan error, 1)
+	go func() {
+		var err error
+		for round := 0; err == nil && ctx.Err() == nil; round++ {
+			// Each transfer keeps the sum at zero.
+			_, err = admin.Exec(t.Context(), `UPDATE accounts SET balance = balance + CASE WHEN id % 2 = 0 THEN 1 ELSE -1 END,
+				note = repeat('n', $1 % 40) WHERE (id + 1) / 2 % 10 = $1 % 10`, round)
+			if err == nil && round%3 == 0 {
+				_, err = admin.Exec(t.Context(), "VACUUM accounts")
+			}
+		}
+		writes <- err
+	}()
+	flight.exec("SET arrow_flight_sql.batch_size = '1kB'")
+	for changed, last := 0, int32(0); changed < 30 && len(writes) == 0; {
+		var sum, moved int32
+		read := flight.query("SELECT balance, note FROM accounts")
+		for _, batch := range read.batches {
+			for _, balance := range batch.Column(0).(*array.Int32).Values() {
+				sum, moved = sum+balance, moved+max(balance, 0)
+			}
+		}
+		require.EqualValues(t, 5000, read.count())
+		require.Zero(t, sum)
+		if moved != last {
+			changed, last = changed+1, moved
+		}
+	}
+	stop()
+	require.NoError(t, <-writes)
+}
+
+func TestPageScanTakesPartInSerializable(t *testing.T) {
+	admin, first := scene(t)
+	second := shared.connect(t, first.login)
+	admin.exec("CREATE TABLE on_call AS SELECT generate_series(1, 2) doctor")
+	for _, flight := range []*client{first, second} {
+		flight.exec("BEGIN ISOLATION LEVEL SERIALIZABLE")
+		require.True(t, usesPageScan(flight, "TABLE on_call"))
+	}
+	// These read nothing, so only the page scans' locks can reveal the conflict.
+	first.exec("INSERT INTO on_call VALUES (3)")
+	second.exec("INSERT INTO on_call VALUES (4)")
+	first.exec("COMMIT")
+	second.refuses("COMMIT", codes.Aborted, "40001")
+}
+
+func TestStatisticsCountFlightQueries(t *testing.T) {
+	admin, flight := scene(t)
+	admin.exec("CREATE EXTENSION pg_stat_statements; CREATE TABLE t AS SELECT generate_series(1, 1000) counted")
+	flight.bothPaths(func() { flight.query("SELECT counted FROM t") })
+	require.Equal(t, "2|2000|t|t", admin.text(`SELECT calls, rows, min_exec_time > 0, shared_blks_hit + shared_blks_read >= 10
+		FROM pg_stat_statements WHERE query = 'SELECT counted FROM t'`))
+	require.Equal(t, "0", admin.text("SELECT count(*) FROM pg_stat_statements WHERE query LIKE '%SHOW arrow_flight_sql%' AND query NOT LIKE '%pg_stat%' AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"))
+	require.NoError(t, flight.Close())
+	admin.await(t, "SELECT seq_scan, seq_tup_read FROM pg_stat_user_tables", "2|2000")
+}
