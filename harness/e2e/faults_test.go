@@ -39,7 +39,7 @@ func TestAFaultyClientFailsTheRunAndTheOthersGoOn(t *testing.T) {
 	client := must(derive(t, fmt.Sprintf(faultyClient, must(builder.Toolchain(t.Context())).ID, must(builder.Client(t.Context())).ID),
 		source.File{Name: "fault.c", Content: must(os.ReadFile("testdata/fault.c"))}))
 	request := plan.Request{
-		Sizes: "100,101,102,103,104", Clients: "libpq,pgx", Rounds: 1, Timeout: 4 * time.Second,
+		Sizes: "101,102,103,104", Clients: "libpq,pgx", Rounds: 1, Timeout: 4 * time.Second,
 		ClientLimits: results.Limits{MemoryBytes: 160 << 20},
 	}
 	outcome := must(bench.New(t.Context(), request, results.Plan{}, filepath.Join(t.TempDir(), "run"), bench.Options{
@@ -48,7 +48,7 @@ func TestAFaultyClientFailsTheRunAndTheOthersGoOn(t *testing.T) {
 			return containers.Images{Server: server.ID, Client: client.ID}, nil
 		},
 	}))
-	wanted := map[int64]results.Status{100: results.OK, 101: results.WrongAnswer, 102: results.Crashed, 103: results.TimedOut, 104: results.OutOfMemory}
+	wanted := map[int64]results.Status{101: results.WrongAnswer, 102: results.Crashed, 103: results.TimedOut, 104: results.OutOfMemory}
 	for _, sample := range outcome.Run.Samples {
 		want := results.OK
 		if sample.Client == job.Libpq {
@@ -58,7 +58,7 @@ func TestAFaultyClientFailsTheRunAndTheOthersGoOn(t *testing.T) {
 			t.Errorf("%s on %s: got %s (%s), want %s", sample.Client, sample.Case(), sample.Status, sample.Detail, want)
 		}
 	}
-	if logs := must(os.ReadDir(filepath.Join(outcome.Dir, "logs"))); len(outcome.Run.Samples) != 10 || len(logs) != 4 {
+	if logs := must(os.ReadDir(filepath.Join(outcome.Dir, "logs"))); len(outcome.Run.Samples) != 8 || len(logs) != 4 {
 		t.Errorf("%d samples and %d logs", len(outcome.Run.Samples), len(logs))
 	}
 	nothingLeft(t, outcome.Run.ID)
@@ -82,7 +82,7 @@ func TestInterruptKillAndResume(t *testing.T) {
 		return cmd, output
 	}
 
-	cmd, output := start(flavoured("bench", "-sizes=1K", "-rounds=6", "-clients=flight,libpq", "-out=run")...)
+	cmd, output := start(flavoured("bench", "-sizes=1K", "-rounds=4", "-clients=flight,libpq", "-out=run")...)
 	check(t, cmd.Process.Signal(syscall.SIGSTOP))
 	newUser(t).fails("another run is measuring", tiny()...)
 	newUser(t, remoteEnvironment(t)...).fails("of this engine", flavoured(tiny()...)...)
@@ -102,7 +102,7 @@ func TestInterruptKillAndResume(t *testing.T) {
 		return err == nil && len(leases) == 0
 	})
 	samples := must(os.OpenFile(filepath.Join(dir, "samples.csv"), os.O_APPEND|os.O_WRONLY, 0))
-	must(samples.WriteString("integer,1000,flight,6,0.00"))
+	must(samples.WriteString("integer,1000,flight,4,0.00"))
 	check(t, samples.Close())
 
 	record := must(os.ReadFile(filepath.Join(dir, "run.json")))

@@ -120,6 +120,12 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAStoredSeedOfZeroIsKept(t *testing.T) {
+	if p, err := Draft(Request{}, results.Plan{Rounds: 3}); err != nil || p.Seeds != (results.Seeds{}) || p.Rounds != 3 {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
 func TestStoredWorkloadNameIsNeverAPath(t *testing.T) {
 	dir := ownFolder(t, "private", workload.QueryFile)
 	if p, err := Draft(Request{}, results.Plan{Cases: []results.Case{{Workload: dir, Rows: 1}}}); err == nil {

@@ -41,15 +41,17 @@ func Draft(request Request, model results.Plan) (results.Plan, error) {
 	draft := results.Plan{
 		Rounds:         cmp.Or(request.Rounds, model.Rounds, DefaultRounds),
 		TimeoutSeconds: cmp.Or(request.Timeout.Seconds(), model.TimeoutSeconds, DefaultTimeout.Seconds()),
-		// 2^53 keeps the seed exact in every reader of JSON.
-		Seeds:        cmp.Or(model.Seeds, results.Seeds{Data: 1, Order: rand.Int64N(1 << 53)}),
-		ServerLimits: request.ServerLimits,
-		ClientLimits: request.ClientLimits,
-		Target:       request.Target,
-		OwnWorkloads: slices.Clone(model.OwnWorkloads),
+		Seeds:          model.Seeds,
+		ServerLimits:   request.ServerLimits,
+		ClientLimits:   request.ClientLimits,
+		Target:         request.Target,
+		OwnWorkloads:   slices.Clone(model.OwnWorkloads),
 	}
 	if request.Seed != nil {
 		draft.Seeds = results.Seeds{Data: *request.Seed, Order: *request.Seed}
+	} else if model.Rounds == 0 { // a typed table has cases, but no rounds or seeds
+		// 2^53 keeps the seed exact in every reader of JSON.
+		draft.Seeds = results.Seeds{Data: 1, Order: rand.Int64N(1 << 53)}
 	}
 	if err := chooseCases(&draft, request, model); err != nil {
 		return results.Plan{}, err
@@ -60,7 +62,7 @@ func Draft(request Request, model results.Plan) (results.Plan, error) {
 	draft.OwnWorkloads = slices.DeleteFunc(draft.OwnWorkloads, func(own results.OwnWorkload) bool {
 		return !slices.ContainsFunc(draft.Cases, func(c results.Case) bool { return c.Workload == own.Name })
 	})
-	if draft.SampleCount() == 0 {
+	if draft.SampleCount() <= 0 {
 		return results.Plan{}, errors.New("none of these clients serves these workloads: change -clients or -workloads")
 	}
 	return draft, nil
