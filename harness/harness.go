@@ -16,7 +16,11 @@ import (
 // process is told to end. checkout is the folder that the program has just been
 // built from, or empty for an installed one.
 func Run(ctx context.Context, checkout string, args []string) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, endings...)
 	defer stop()
 	// A closed pipe would otherwise end the process with its containers running.
 	brokenPipes := make(chan os.Signal, 1)
