@@ -334,7 +334,7 @@ func batchOf(fields []arrow.Field, columns ...arrow.Array) arrow.RecordBatch {
 
 func arrayOf(t checker, dataType arrow.DataType, json string) arrow.Array {
 	t.Helper()
-	values, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(json), array.WithUseNumber())
+	values, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(json))
 	require.NoError(t, err)
 	return values
 }

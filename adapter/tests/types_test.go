@@ -24,7 +24,7 @@ var (
 	utf8           = arrow.BinaryTypes.String
 )
 
-func decimal128(precision, scale int32) arrow.DataType {
+func decimalType(precision, scale int32) arrow.DataType {
 	return &arrow.Decimal128Type{Precision: precision, Scale: scale}
 }
 
@@ -89,11 +89,11 @@ func TestEveryTypeAndItsEdges(t *testing.T) {
 		{"oid", arrow.PrimitiveTypes.Uint32, []string{"4294967295", "4294967295"}},
 		{"float4", arrow.PrimitiveTypes.Float32, []string{"NaN", "NaN", "-Infinity", "-Inf", "-0", "-0", "1.5", "1.5"}},
 		{"float8", arrow.PrimitiveTypes.Float64, []string{"NaN", "NaN", "Infinity", "+Inf", "-0", "-0", "5e-324", "5e-324"}},
-		{"numeric(12,2)", decimal128(12, 2), []string{"0", "0", "0.01", "1", "-0.01", "-1", "1000000000", "100000000000", "-9999999999.99", "-999999999999"}},
-		{"numeric(30,20)", decimal128(30, 20), []string{"0", "0", "1e-20", "1", "-1e-17", "-1000", "1e9", "1" + strings.Repeat("0", 29)}},
-		{"numeric(20,0)", decimal128(20, 0), []string{"9999999999999999999", "9999999999999999999", "18446744073709551616", "18446744073709551616", "1e18", "1000000000000000000"}},
-		{"numeric(38,0)", decimal128(38, 0), []string{nines38, nines38, "-" + nines38, "-" + nines38}},
-		{"numeric(38,38)", decimal128(38, 38), []string{"0." + nines38, nines38, "0", "0"}},
+		{"numeric(12,2)", decimalType(12, 2), []string{"0", "0", "0.01", "1", "-0.01", "-1", "1000000000", "100000000000", "-9999999999.99", "-999999999999"}},
+		{"numeric(30,20)", decimalType(30, 20), []string{"0", "0", "1e-20", "1", "-1e-17", "-1000", "1e9", "1" + strings.Repeat("0", 29)}},
+		{"numeric(20,0)", decimalType(20, 0), []string{"9999999999999999999", "9999999999999999999", "18446744073709551616", "18446744073709551616", "1e18", "1000000000000000000"}},
+		{"numeric(38,0)", decimalType(38, 0), []string{nines38, nines38, "-" + nines38, "-" + nines38}},
+		{"numeric(38,38)", decimalType(38, 38), []string{"0." + nines38, nines38, "0", "0"}},
 		{"numeric(39,1)", &arrow.Decimal256Type{Precision: 39, Scale: 1}, []string{"-0.1", "-1"}},
 		{"numeric(76,70)", &arrow.Decimal256Type{Precision: 76, Scale: 70}, []string{"-" + nines76 + "e-70", "-" + nines76, "1e-70", "1"}},
 		{"numeric(77,0)", utf8, []string{"1", `"1"`}},
@@ -117,9 +117,9 @@ func TestEveryTypeAndItsEdges(t *testing.T) {
 		{"int4[]", arrow.ListOf(arrow.PrimitiveTypes.Int32), []string{"{}", "[]", "{1,NULL,3}", "[1 NULL 3]", "[5:6]={7,8}", "[7 8]"}},
 		{"text[]", arrow.ListOf(utf8), []string{`{"",NULL,"NULL"}`, `["" NULL "NULL"]`}},
 		{"bool[]", arrow.ListOf(arrow.FixedWidthTypes.Boolean), []string{"{t,f,NULL,t,t,t,t,t,t,f}", "[true false NULL true true true true true true false]"}},
-		{"numeric(5,1)[]", arrow.ListOf(decimal128(5, 1)), []string{"{1.5,0}", "[15 0]"}},
-		{"price", decimal128(9, 2), []string{"1.5", "150"}},
-		{"price[]", arrow.ListOf(decimal128(9, 2)), []string{"{1.5}", "[150]"}},
+		{"numeric(5,1)[]", arrow.ListOf(decimalType(5, 1)), []string{"{1.5,0}", "[15 0]"}},
+		{"price", decimalType(9, 2), []string{"1.5", "150"}},
+		{"price[]", arrow.ListOf(decimalType(9, 2)), []string{"{1.5}", "[150]"}},
 		{"ints[]", arrow.ListOf(arrow.ListOf(arrow.PrimitiveTypes.Int32)), []string{`{"{1,2}","{}",NULL}`, "[[1 2] [] NULL]"}},
 		{"pair", utf8, []string{"(1,x)", `"(1,x)"`}},
 		{"inet", utf8, []string{"::1", `"::1"`}},

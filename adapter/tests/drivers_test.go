@@ -1,0 +1,134 @@
+//go:build integration && linux
+
+package tests
+
+import (
+	"context"
+	"database/sql"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	_ "github.com/apache/arrow-go/v18/arrow/flight/flightsql/driver"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+)
+
+func TestDatabaseSQLDriver(t *testing.T) {
+	admin, _ := scene(t)
+	ctx := t.Context()
+	source := url.URL{
+		Scheme: "flightsql", User: url.UserPassword(superuser, password), Host: shared.flightAddress(),
+		RawQuery: "x-flight-sql-database=" + admin.Config().Database,
+	}
+	db, err := sql.Open("flightsql", source.String())
+	require.NoError(t, err)
+	defer func() { require.NoError(t, db.Close()) }()
+	db.SetMaxOpenConns(1)
+
+	_, err = db.ExecContext(ctx, "CREATE TABLE t (id int2, name text, score real, ok bool, at timestamptz, day date, price numeric(6,2), blob bytea)")
+	require.NoError(t, err)
+	moment := time.Date(2024, 2, 29, 12, 0, 0, 123456000, time.UTC)
+	outcome, err := db.ExecContext(ctx, "INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", 1, "one", 0.5, true, moment, moment, 9.99, `\x00ff`)
+	require.NoError(t, err)
+	affected, err := outcome.RowsAffected()
+	require.NoError(t, err)
+	require.EqualValues(t, 1, affected)
+
+	var (
+		name         string
+		score, price float64
+		at, day      time.Time
+		blob         []byte
+		nothing      sql.NullString
+	)
+	require.NoError(t, db.QueryRowContext(ctx, "SELECT name, score, price, at, day, blob, NULL FROM t WHERE id = $1 AND name = $2", 1, "one").
+		Scan(&name, &score, &price, &at, &day, &blob, &nothing))
+	require.Equal(t, []any{"one", 0.5, 9.99, moment, moment.Truncate(24 * time.Hour), []byte{0, 255}, false},
+		[]any{name, score, price, at, day, blob, nothing.Valid})
+
+	var number int64
+	require.NoError(t, db.QueryRowContext(ctx, "SELECT $1, $2", 7, "seven").Scan(&number, &name))
+	require.Equal(t, []any{int64(7), "seven"}, []any{number, name})
+
+	for _, end := range []func(*sql.Tx) error{(*sql.Tx).Rollback, (*sql.Tx).Commit} {
+		transaction, err := db.BeginTx(ctx, nil)
+		require.NoError(t, err)
+		require.NoError(t, transaction.QueryRowContext(ctx, "INSERT INTO t (id) VALUES ($1) RETURNING id", 2).Scan(&number))
+		require.NoError(t, end(transaction))
+	}
+	require.Equal(t, "1\n2", admin.text("SELECT id FROM t ORDER BY 1"))
+
+	// QueryRow walks away from the rest of a result, and the next query follows at once.
+	for range 5 {
+		require.NoError(t, db.QueryRowContext(ctx, endless).Scan(&number))
+	}
+	requireStatus(t, db.QueryRowContext(ctx, "SELECT 1 / (id - id) FROM t").Scan(&number), codes.InvalidArgument, "22012")
+	require.NoError(t, db.QueryRowContext(ctx, "SELECT count(*) FROM t").Scan(&number))
+	require.EqualValues(t, 2, number)
+}
+
+// This is not the ADBC driver, only the calls that it makes.
+func TestADBCCallSequence(t *testing.T) {
+	admin, session := scene(t)
+	info := session.read(session.GetSqlInfo(session.ctx, []flightsql.SqlInfo{flightsql.SqlInfoFlightSqlServerTransaction}))
+	supported := info.batches[0].Column(1).(*array.DenseUnion)
+	require.Equal(t, int32(flightsql.SqlTransactionSavepoint), supported.Field(supported.ChildID(0)).(*array.Int32).Value(0))
+
+	// Python's DB-API turns autocommit off, prepares everything, and sends updates as queries.
+	transaction := begin(session)
+	execute := func(sql string, parameters string) result {
+		statement, err := transaction.Prepare(session.ctx, sql)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, statement.Close(session.ctx)) }()
+		if parameters != "" {
+			statement.SetParameters(named(int64s(t, parameters)))
+		}
+		return session.read(statement.Execute(session.ctx))
+	}
+	execute("CREATE TABLE t (a int NOT NULL)", "")
+	execute("INSERT INTO t VALUES ($1)", "[1, 2]")
+	require.NoError(t, transaction.Commit(session.ctx))
+	transaction = begin(session)
+	require.Equal(t, "2", execute("SELECT a FROM t WHERE a > $1", "[1]").String())
+
+	session.read(session.GetCatalogs(session.ctx))
+	session.read(session.GetDBSchemas(session.ctx, &flightsql.GetDBSchemasOpts{}))
+	session.read(session.GetTableTypes(session.ctx))
+	require.Equal(t, "t", session.read(session.GetTables(session.ctx, &flightsql.GetTablesOpts{TableNameFilterPattern: new("t"), IncludeSchema: true})).pick(2))
+
+	_, err := session.CloseSession(session.ctx, &flight.CloseSessionRequest{})
+	require.NoError(t, err)
+	require.Equal(t, "1\n2", admin.text("TABLE t"))
+}
+
+// This is not the JDBC driver, only the calls that it makes.
+func TestJDBCCallSequence(t *testing.T) {
+	admin, _ := scene(t)
+	session := shared.connect(t, login{})
+	require.Empty(t, session.setOptions(map[string]any{"catalog": admin.Config().Database}))
+
+	for _, sql := range []string{"CREATE TABLE t (a int PRIMARY KEY)", "INSERT INTO t VALUES (1)"} {
+		statement := session.prepare(sql)
+		require.Zero(t, statement.DatasetSchema().NumFields())
+		_, err := statement.ExecuteUpdate(session.ctx)
+		require.NoError(t, err)
+		require.NoError(t, statement.Close(session.ctx))
+	}
+	query := session.prepare("TABLE t")
+	require.Equal(t, 1, query.DatasetSchema().NumFields())
+	require.Equal(t, "1", session.read(query.Execute(session.ctx)).String())
+
+	table := flightsql.TableRef{Catalog: &admin.Config().Database, DBSchema: new("public"), Table: "t"}
+	require.Equal(t, "a", session.read(session.GetPrimaryKeys(session.ctx, table)).pick(3))
+	require.Zero(t, session.read(session.GetImportedKeys(session.ctx, table)).count())
+	require.Positive(t, session.read(session.GetXdbcTypeInfo(session.ctx, nil)).count())
+
+	ctx, cancel := context.WithCancel(session.ctx)
+	session.open(ctx, endless)
+	cancel()
+	require.Equal(t, "1", session.read(query.Execute(session.ctx)).String())
+}

@@ -1,0 +1,5 @@
+//go:build integration && linux && race
+
+package tests
+
+const raceDetector = true

@@ -1,0 +1,124 @@
+//go:build integration && linux
+
+package tests
+
+import (
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+)
+
+type optionErrors = map[string]*flight.SetSessionOptionsResultError
+
+func (c *client) setOptions(options map[string]any) optionErrors {
+	c.t.Helper()
+	values, err := flight.NewSessionOptionValues(options)
+	require.NoError(c.t, err)
+	outcome, err := c.SetSessionOptions(c.ctx, &flight.SetSessionOptionsRequest{SessionOptions: values})
+	require.NoError(c.t, err)
+	return outcome.Errors
+}
+
+func (c *client) option(name string) string {
+	c.t.Helper()
+	options, err := c.GetSessionOptions(c.ctx, &flight.GetSessionOptionsRequest{})
+	require.NoError(c.t, err)
+	return options.SessionOptions[name].GetStringValue()
+}
+
+func TestSessionOptions(t *testing.T) {
+	admin, _ := scene(t)
+	database := admin.Config().Database
+	admin.exec(`CREATE SCHEMA "My, Schema"`)
+	session := shared.connect(t, login{})
+	require.Equal(t, "postgres", session.option("catalog"))
+
+	require.Empty(t, session.setOptions(map[string]any{"work_mem": "7MB", "arrow_flight_sql.uuid_as_text": true}))
+	require.Empty(t, session.setOptions(map[string]any{"catalog": database, "schema": "My, Schema"}))
+	require.Equal(t, database+"|My, Schema|7MB", session.text("SELECT current_database(), current_schema(), current_setting('work_mem')"))
+	require.Equal(t, "on 7MB", session.option("arrow_flight_sql.uuid_as_text")+" "+session.option("work_mem"))
+	require.Empty(t, session.setOptions(map[string]any{"work_mem": nil}))
+	require.Equal(t, "4MB", session.text("SHOW work_mem"))
+
+	session.exec("BEGIN")
+	refused := session.setOptions(map[string]any{"no_such": "1", "work_mem": "lots", "catalog": "postgres", "shared_buffers": "1GB"})
+	require.Equal(t, flight.SetSessionOptionsResultErrorInvalidName, refused["no_such"].GetValue())
+	require.Equal(t, flight.SetSessionOptionsResultErrorInvalidValue, refused["work_mem"].GetValue())
+	require.Equal(t, flight.SetSessionOptionsResultErrorInvalidValue, refused["catalog"].GetValue())
+	require.Equal(t, flight.SetSessionOptionsResultErrorError, refused["shared_buffers"].GetValue())
+	session.exec("COMMIT")
+
+	require.Contains(t, session.setOptions(map[string]any{"catalog": "nowhere"}), "catalog")
+	require.Equal(t, database, session.option("catalog"))
+	admin.await(t, flightBackends("true"), "2")
+}
+
+func TestCloseSessionRollsBackAndKillsTheToken(t *testing.T) {
+	admin, session := scene(t)
+	session.exec("BEGIN", "CREATE TABLE t ()")
+	closed, err := session.CloseSession(session.ctx, &flight.CloseSessionRequest{})
+	require.NoError(t, err)
+	require.Equal(t, flight.CloseSessionResultClosed, closed.Status)
+	session.refuses("SELECT 1", codes.Unauthenticated)
+	admin.await(t, flightBackends("true"), "0")
+	require.Equal(t, "t", admin.text("SELECT to_regclass('t') IS NULL"))
+}
+
+func TestASessionLastsAsLongAsItsLastConnection(t *testing.T) {
+	admin, first := scene(t)
+	second := shared.dial(t, login{}).withContext(first.ctx)
+	pid := first.text("SELECT pg_backend_pid()")
+	require.Equal(t, pid, second.text("SELECT pg_backend_pid()"))
+	require.NoError(t, first.Close())
+	require.Equal(t, pid, second.text("SELECT pg_backend_pid()"))
+	require.NoError(t, second.Close())
+	admin.await(t, flightBackends("true"), "0")
+}
+
+func TestBasicOnEveryCallIsOneSession(t *testing.T) {
+	admin, _ := scene(t)
+	as := login{database: admin.Config().Database, basicOnly: true}
+	session := shared.connect(t, as)
+	pid := session.text("SELECT pg_backend_pid()")
+	require.Equal(t, pid, session.text("SELECT pg_backend_pid()"))
+	require.NotEqual(t, pid, shared.connect(t, as).text("SELECT pg_backend_pid()"))
+
+	// On the same connection, other credentials never get that session.
+	intruder := &client{t, session.Client, t.Context(), login{password: new("wrong"), basicOnly: true}}
+	requireStatus(t, intruder.logIn(), codes.Unauthenticated)
+	elsewhere := &client{t, session.Client, t.Context(), login{basicOnly: true}}
+	require.NoError(t, elsewhere.logIn())
+	require.Equal(t, "postgres", elsewhere.text("SELECT current_database()"))
+	require.Equal(t, pid, session.text("SELECT pg_backend_pid()"))
+}
+
+func TestADatabaseHeaderAfterTheHandshakeIsNotIgnored(t *testing.T) {
+	session := shared.connect(t, login{})
+	session.withContext(metadata.AppendToOutgoingContext(session.ctx, "x-flight-sql-database", "template1")).
+		refuses("SELECT 1", codes.InvalidArgument, "with the handshake")
+}
+
+func TestIdleSessionsEnd(t *testing.T) {
+	admin, _ := scene(t)
+	database := admin.Config().Database
+	admin.exec("ALTER DATABASE " + database + " SET arrow_flight_sql.session_timeout = 1")
+	busy := shared.connect(t, login{database: database})
+	running := busy.background("SELECT pg_sleep(2)")
+	idle, idleBasic := shared.connect(t, login{database: database}), shared.connect(t, login{database: database, basicOnly: true})
+	inTransaction := []*client{shared.connect(t, idle.login), shared.connect(t, idleBasic.login)}
+	for _, session := range inTransaction {
+		session.exec("BEGIN")
+	}
+	require.NoError(t, <-running)
+	// What remains is the scene's own session, which began before the setting.
+	admin.await(t, flightBackends("true"), "1")
+
+	idle.refuses("SELECT 1", codes.Unauthenticated)
+	require.Equal(t, "1", idleBasic.text("SELECT 1"))
+	for _, session := range inTransaction {
+		session.refuses("COMMIT", codes.Aborted, "rolled back", "session_timeout")
+	}
+}
