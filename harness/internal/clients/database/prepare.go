@@ -10,7 +10,7 @@ import (
 
 	"flightbench/harness/internal/clients/checksum"
 	"flightbench/harness/internal/clients/connect"
-	"flightbench/harness/internal/clients/source"
+	"flightbench/harness/internal/clients/insertrows"
 	"flightbench/harness/internal/job"
 	"flightbench/harness/internal/workload"
 )
@@ -63,7 +63,7 @@ func openReadOnly(ctx context.Context, server job.Server, prepared job.Case) (*p
 }
 
 func expectInserted(prepared *job.Case, rows int64) error {
-	batches, err := source.Generate(prepared.Columns, rows, prepared.Seed)
+	batches, err := insertrows.Generate(prepared.Columns, rows, prepared.Seed)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"flightbench/harness/internal/clients/columnar"
 	"flightbench/harness/internal/clients/database"
-	"flightbench/harness/internal/clients/source"
+	"flightbench/harness/internal/clients/insertrows"
 	"flightbench/harness/internal/job"
 )
 
@@ -52,7 +52,7 @@ type copyRows struct {
 
 func (r *copyRows) Read(into []byte) (int, error) {
 	if r.unread.Len() == 0 && len(r.batches) > 0 {
-		r.encoded = source.AppendCopyRows(r.encoded[:0], r.batches[0])
+		r.encoded = insertrows.AppendCopyRows(r.encoded[:0], r.batches[0])
 		r.batches = r.batches[1:]
 		r.unread.Reset(r.encoded)
 	}

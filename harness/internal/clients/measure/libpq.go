@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 
-	"flightbench/harness/internal/clients/source"
+	"flightbench/harness/internal/clients/insertrows"
 	"flightbench/harness/internal/job"
 )
 
@@ -33,7 +33,7 @@ func (c *libpqClient) run(context.Context) (job.Timing, error) {
 	input := [][]byte{message([]byte(c.unnestInsert("$1")))}
 	var array []byte
 	for _, batch := range c.rows {
-		array = source.AppendBinaryArray(array[:0], batch)
+		array = insertrows.AppendBinaryArray(array[:0], batch)
 		input = append(input, message(array))
 	}
 	return c.exchange(append(input, message(nil))...)

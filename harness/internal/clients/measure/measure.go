@@ -12,7 +12,7 @@ import (
 	"flightbench/harness/internal/clients/checksum"
 	"flightbench/harness/internal/clients/connect"
 	"flightbench/harness/internal/clients/database"
-	"flightbench/harness/internal/clients/source"
+	"flightbench/harness/internal/clients/insertrows"
 	"flightbench/harness/internal/job"
 )
 
@@ -102,7 +102,7 @@ func newTask(server job.Server, request job.Measure) (task, error) {
 		return t, fmt.Errorf("%s cannot serve this case: %s", t.Client, reason)
 	}
 	if t.Case.Insert {
-		t.rows, err = source.Generate(t.Case.Columns, t.Case.Expected.Rows, t.Case.Seed)
+		t.rows, err = insertrows.Generate(t.Case.Columns, t.Case.Expected.Rows, t.Case.Seed)
 	}
 	return t, err
 }

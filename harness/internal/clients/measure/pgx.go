@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"flightbench/harness/internal/clients/columnar"
-	"flightbench/harness/internal/clients/source"
+	"flightbench/harness/internal/clients/insertrows"
 	"flightbench/harness/internal/job"
 )
 
@@ -56,7 +56,7 @@ func (c *pgxClient) insert(ctx context.Context) error {
 				return errors.Join(err, pipeline.Close())
 			}
 		}
-		array = source.AppendBinaryArray(array[:0], batch)
+		array = insertrows.AppendBinaryArray(array[:0], batch)
 		pipeline.SendQueryPrepared("", [][]byte{array}, []int16{pgx.BinaryFormatCode}, nil)
 	}
 	return errors.Join(pipeline.Sync(), pipeline.Close())

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"flightbench/harness/internal/clients/source"
+	"flightbench/harness/internal/clients/insertrows"
 	"flightbench/harness/internal/job"
 )
 
@@ -54,7 +54,7 @@ func (c *psqlClient) insertScript() (script [][]byte) {
 	before, after, _ := strings.Cut(c.unnestInsert("'@'")+";\n", "@")
 	var array []byte
 	for _, batch := range c.rows {
-		array = source.AppendTextArray(array[:0], batch)
+		array = insertrows.AppendTextArray(array[:0], batch)
 		script = append(script, slices.Concat([]byte(before), array, []byte(after)))
 	}
 	if len(script) == 1 {

@@ -1,4 +1,4 @@
-package source
+package insertrows
 
 import (
 	"encoding/binary"

@@ -1,5 +1,5 @@
-// Package source makes the rows that the insert workloads write, and encodes them for the ordinary protocol.
-package source
+// Package insertrows makes the rows that the insert workloads write, and encodes them for the ordinary protocol.
+package insertrows
 
 import (
 	"encoding/binary"
