@@ -27,6 +27,7 @@ int afs_stall_timeout;
 int afs_max_batch_rows;
 int afs_batch_kilobytes;
 bool afs_page_scan;
+bool afs_shared_slots;
 bool afs_numeric_as_float;
 bool afs_uuid_as_text;
 bool afs_interval_as_text;
@@ -83,6 +84,9 @@ define_session_settings(void)
 							256, 1, 3 * 1024, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
 	define_switch("arrow_flight_sql.page_scan", "Reads plain table scans a page at a time.",
 				  &afs_page_scan, true);
+	define_switch("arrow_flight_sql.shared_memory",
+				  "Passes large results to the gateway through shared memory.", &afs_shared_slots,
+				  true);
 	define_switch("arrow_flight_sql.numeric_as_float",
 				  "Returns numeric without a precision as float64, not text.",
 				  &afs_numeric_as_float, false);

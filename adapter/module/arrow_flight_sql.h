@@ -14,6 +14,8 @@
 #define AFS_MESSAGE_DESCRIPTION 'D'
 #define AFS_MESSAGE_BATCH 'B'
 #define AFS_MESSAGE_LAST_BATCH 'L'
+#define AFS_MESSAGE_SLOTS_OFFERED 'O'
+#define AFS_MESSAGE_IN_SLOT 'S'
 #define AFS_MESSAGE_COMMIT_FAILED 'F'
 
 extern char *afs_uri;
@@ -24,6 +26,7 @@ extern int afs_stall_timeout;
 extern int afs_max_batch_rows;
 extern int afs_batch_kilobytes;
 extern bool afs_page_scan;
+extern bool afs_shared_slots;
 extern bool afs_numeric_as_float;
 extern bool afs_uuid_as_text;
 extern bool afs_interval_as_text;

@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "lib/stringinfo.h"
 #include "libpq/libpq.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -16,8 +15,8 @@
 #include "arrow_flight_sql.h"
 #include "batch.h"
 #include "column.h"
-#include "compat.h"
 #include "describe.h"
+#include "outbox.h"
 
 /* gRPC clients accept 4 MiB unless told otherwise. This leaves room for the widest metadata. */
 #define LARGEST_BODY ((4 * 1024 - 256) * 1024)
@@ -39,7 +38,7 @@ struct Batch
 
 	MemoryContext scratch; /* for detoasted and printed values */
 	TimestampTz first_row_time;
-	StringInfoData message;
+	Outbox outbox;
 
 	/* One row, picked out of vectors. */
 	Datum *row_values;
@@ -59,13 +58,14 @@ typedef struct TableEntry
 	int64 second;
 } TableEntry;
 
-/* Where the next node and buffer go, as offsets, since the message may move as it grows. */
+/* Offsets of the next node, buffer entry and buffer. Without a message it only measures. */
 typedef struct MessageCursor
 {
-	StringInfo message;
+	char *message;
 	size_t node;
 	size_t buffer;
-	size_t body;
+	size_t body_start;
+	size_t body_length;
 } MessageCursor;
 
 static MemoryContext result_context;
@@ -113,7 +113,7 @@ afs_batch_begin(TupleDesc columns)
 		afs_column_reserve(&batch->columns[i], batch->row_capacity);
 
 	batch->scratch = AllocSetContextCreate(result_context, "Arrow values", ALLOCSET_DEFAULT_SIZES);
-	initStringInfo(&batch->message);
+	afs_outbox_init(&batch->outbox);
 	MemoryContextSwitchTo(caller);
 
 	afs_describe_result(columns);
@@ -132,18 +132,25 @@ batch_write_entry(MessageCursor *cursor, size_t *position, int64 first, int64 se
 {
 	TableEntry entry = {first, second};
 
-	memcpy(cursor->message->data + *position, &entry, sizeof(entry));
+	if (cursor->message != NULL)
+		memcpy(cursor->message + *position, &entry, sizeof(entry));
 	*position += sizeof(entry);
 }
 
 static void
 batch_write_buffer(MessageCursor *cursor, const void *bytes, size_t length)
 {
-	static const char padding[8] = {0};
+	size_t padded = TYPEALIGN(8, length);
 
-	batch_write_entry(cursor, &cursor->buffer, cursor->message->len - cursor->body, length);
-	appendBinaryStringInfoNT(cursor->message, bytes, (int) length);
-	appendBinaryStringInfoNT(cursor->message, padding, (int) (TYPEALIGN(8, length) - length));
+	batch_write_entry(cursor, &cursor->buffer, cursor->body_length, length);
+	if (cursor->message != NULL)
+	{
+		char *out = cursor->message + cursor->body_start + cursor->body_length;
+
+		memcpy(out, bytes, length);
+		memset(out + length, 0, padded - length);
+	}
+	cursor->body_length += padded;
 }
 
 static int64
@@ -180,30 +187,26 @@ batch_write_column(MessageCursor *cursor, const Column *column, int rows)
 		batch_write_column(cursor, column->element, offsets[rows]);
 }
 
-static MessageCursor
-batch_start_message(Batch *batch, char kind)
+static void
+batch_write_columns(MessageCursor *cursor, const Batch *batch)
+{
+	for (int i = 0; i < batch->column_count; i++)
+		batch_write_column(cursor, &batch->columns[i], batch->rows);
+}
+
+static void
+batch_write_message(Batch *batch, char kind)
 {
 	MessageHeader header = {.kind = kind, .rows = batch->rows};
-	MessageCursor cursor = {.message = &batch->message, .node = sizeof(header)};
-	size_t nodes = 0;
-	size_t buffers = 0;
+	MessageCursor sizes = {0};
+	MessageCursor cursor = {.node = sizeof(header)};
 
-	for (int i = 0; i < batch->column_count; i++)
-	{
-		for (const Column *column = &batch->columns[i]; column != NULL; column = column->element)
-		{
-			nodes++;
-			buffers += column->data != NULL ? 3 : 2;
-		}
-	}
-	cursor.buffer = cursor.node + nodes * sizeof(TableEntry);
-	cursor.body = cursor.buffer + buffers * sizeof(TableEntry);
-
-	resetStringInfo(cursor.message);
-	enlargeStringInfo(cursor.message, (int) cursor.body);
-	memcpy(cursor.message->data, &header, sizeof(header));
-	cursor.message->len = (int) cursor.body;
-	return cursor;
+	batch_write_columns(&sizes, batch);
+	cursor.buffer = cursor.node + sizes.node;
+	cursor.body_start = cursor.buffer + sizes.buffer;
+	cursor.message = afs_outbox_reserve(&batch->outbox, cursor.body_start + sizes.body_length);
+	memcpy(cursor.message, &header, sizeof(header));
+	batch_write_columns(&cursor, batch);
 }
 
 /* Sends the batch's rows, if it has any, and drops whatever the columns hold beyond them. */
@@ -212,14 +215,12 @@ batch_send(Batch *batch, char kind)
 {
 	if (batch->rows > 0)
 	{
-		MessageCursor cursor = batch_start_message(batch, kind);
-
-		for (int i = 0; i < batch->column_count; i++)
-			batch_write_column(&cursor, &batch->columns[i], batch->rows);
-		/* A failed write is remembered, and raised by the next check for interrupts. */
-		(void) pq_putmessage(PqMsg_CopyData, batch->message.data, batch->message.len);
+		batch_write_message(batch, kind);
+		afs_outbox_send(&batch->outbox);
+		/* The last one leaves with the statement's completion. */
 		if (kind != AFS_MESSAGE_LAST_BATCH)
 			(void) pq_flush();
+		/* A failed write is remembered, and raised here. */
 		CHECK_FOR_INTERRUPTS();
 	}
 

@@ -8,6 +8,10 @@
 #error "arrow_flight_sql needs PostgreSQL 15, 16, 17 or 18"
 #endif
 
+#if !defined(__linux__) || defined(WORDS_BIGENDIAN) || SIZEOF_VOID_P != 8
+#error "arrow_flight_sql needs 64-bit little-endian Linux"
+#endif
+
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->counts.tuples_returned)

@@ -11,10 +11,6 @@
 #include "compat.h"
 #include "decimal.h"
 
-#ifdef WORDS_BIGENDIAN
-#error "arrow_flight_sql needs a little-endian machine"
-#endif
-
 /* The two top bits of the first 16 select the form. */
 #define FORM_MASK 0xC000
 #define FORM_LONG_NEGATIVE 0x4000

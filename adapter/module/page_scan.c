@@ -21,6 +21,11 @@
 #include "compat.h"
 #include "page_scan.h"
 
+#define CACHE_LINE 64
+#define MEMORY_PAGE 4096
+/* How far ahead a page's address translation is asked for. */
+#define TLB_LEAD_PAGES 4
+
 /* One of the table's columns, up to the last that the query returns. */
 typedef struct Attribute
 {
@@ -106,19 +111,46 @@ page_scan_create(List *targets, TupleDesc table)
 	return scan;
 }
 
+/*
+ * The scan is bound by memory latency, and the processor's own prefetching stops at each 4 kB
+ * boundary. Pages that were read in together lie in neighbouring buffers, so the scan probably goes
+ * on as it came. A prefetch reads nothing and cannot fault, so a wrong guess, even of a buffer that
+ * is not pinned, costs only the time to make it.
+ */
+static const char *
+page_scan_guess_ahead(Buffer current, Buffer previous, int pages)
+{
+	Buffer guess = current + pages * (current - previous);
+
+	if (BufferIsLocal(current) || abs(current - previous) != 1 || guess < 1 || guess > NBuffers)
+		guess = current;
+	return BufferGetPage(guess);
+}
+
 static void
-page_scan_collect(PageTuples *tuples, HeapScanDesc heap)
+page_scan_collect(PageTuples *tuples, HeapScanDesc heap, Buffer previous)
 {
 	Page page = BufferGetPage(heap->rs_cbuf);
+	const char *next_page = page_scan_guess_ahead(heap->rs_cbuf, previous, 1);
+	const char *later_page = page_scan_guess_ahead(heap->rs_cbuf, previous, TLB_LEAD_PAGES);
 	const OffsetNumber *visible = heap->rs_vistuples;
 	int count = (int) heap->rs_ntuples;
+	int share = (BLCKSZ + count - 1) / count;
 	int fewest_attributes = MaxHeapAttributeNumber;
 	uint16 any_infomask = 0;
+
+	for (int offset = 0; offset < BLCKSZ; offset += MEMORY_PAGE)
+		__builtin_prefetch(later_page + offset);
 
 	for (int i = 0; i < count; i++)
 	{
 		HeapTupleHeader header =
 			(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, visible[i]));
+
+		/* A share with each tuple, because all at once would stall. */
+		__builtin_prefetch(next_page + i * share);
+		for (int offset = CACHE_LINE; unlikely(offset < share); offset += CACHE_LINE)
+			__builtin_prefetch(next_page + i * share + offset);
 
 		tuples->headers[i] = header;
 		tuples->positions[i] = (char *) header + header->t_hoff;
@@ -219,6 +251,7 @@ page_scan_run(PlanState *node)
 	ScanState *state = (ScanState *) node;
 	Relation table = state->ss_currentRelation;
 	PageScan *scan = page_scan_create(node->plan->targetlist, RelationGetDescr(table));
+	Buffer previous = InvalidBuffer;
 	HeapScanDesc heap;
 
 	/* ExecEndSeqScan ends it. */
@@ -229,7 +262,8 @@ page_scan_run(PlanState *node)
 	while (heap_getnext(&heap->rs_base, ForwardScanDirection) != NULL)
 	{
 		Assert((heap->rs_base.rs_flags & SO_ALLOW_PAGEMODE) && heap->rs_cindex == 0);
-		page_scan_collect(&scan->tuples, heap);
+		page_scan_collect(&scan->tuples, heap, previous);
+		previous = heap->rs_cbuf;
 		page_scan_append(scan, destination);
 
 		heap->rs_cindex = heap->rs_ntuples - 1;

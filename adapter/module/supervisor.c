@@ -11,11 +11,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
@@ -77,9 +75,7 @@ supervisor_exec(char *path, int config_fd, int log_fd)
 
 	/* Signals that the postmaster aims at this worker's process group are not for the gateway. */
 	(void) setsid();
-#ifdef __linux__
 	(void) prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
 	if (dup2(config_fd, STDIN_FILENO) >= 0 && dup2(log_fd, STDERR_FILENO) >= 0)
 	{
 		closefrom(STDERR_FILENO + 1);

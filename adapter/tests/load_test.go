@@ -113,7 +113,9 @@ func TestASlowReaderCostsLittleMemory(t *testing.T) {
 	admin, gateway, session := server.admin(t, "postgres"), server.gatewayPID(t), server.connect(t, login{})
 	backend, err := strconv.Atoi(session.text("SELECT pg_backend_pid()"))
 	require.NoError(t, err)
-	used := func() int { return privateBytes(t, gateway) + privateBytes(t, backend) }
+	used := func() int {
+		return privateBytes(t, gateway) + privateBytes(t, backend) + statusBytes(t, gateway, "RssShmem")
+	}
 	before := used()
 
 	reader, read := session.open(session.ctx, fmt.Sprintf("SELECT generate_series(1::int8, %d)", rows)), int64(0)

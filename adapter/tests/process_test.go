@@ -54,11 +54,16 @@ func (c *cluster) gatewayPID(t *testing.T) (found int) {
 	return found
 }
 
-func privateBytes(t *testing.T, pid int) int {
+func statusBytes(t *testing.T, pid int, name string) int {
 	t.Helper()
-	kilobytes, err := strconv.Atoi(statusField(pid, "RssAnon"))
+	kilobytes, err := strconv.Atoi(statusField(pid, name))
 	require.NoError(t, err)
 	return kilobytes << 10
+}
+
+func privateBytes(t *testing.T, pid int) int {
+	t.Helper()
+	return statusBytes(t, pid, "RssAnon")
 }
 
 func openDescriptors(t *testing.T, pid int) int {

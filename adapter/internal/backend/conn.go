@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/frame"
+	"flightbench/adapter/internal/slots"
 )
 
 // clientOption tells the module who the real client is. The module answers under the same name.
@@ -58,6 +59,7 @@ type Conn struct {
 	in        *bufio.Reader
 	out       []byte
 	cancelKey pgproto3.CancelRequest
+	slots     *slots.Slots // nil until a large result
 
 	settings          Settings
 	transactionStatus byte
@@ -177,12 +179,14 @@ func (c *Conn) Transaction() uint64 {
 // Lost is why the connection can no longer be used, or nil.
 func (c *Conn) Lost() error { return c.lost }
 
-// Close says goodbye to an idle backend, which rolls back any open transaction.
+// Close says goodbye to the backend, which rolls back any open transaction. It is due after Abort too.
 func (c *Conn) Close() {
 	_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
 	c.queue(&pgproto3.Terminate{})
 	_ = c.flush()
 	c.Abort()
+	c.slots.Close()
+	c.slots = nil
 }
 
 // Abort closes the socket, whatever is running. The backend notices, stops and rolls back.

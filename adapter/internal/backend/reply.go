@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -15,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/frame"
+	"flightbench/adapter/internal/slots"
 )
 
 // largestMessage is the most that PostgreSQL can allocate for one.
@@ -129,6 +132,16 @@ func (e *exchange) handleModuleMessage(ctx context.Context, message mem.Buffer) 
 	switch data := message.ReadOnlyData(); data[0] {
 	case frame.DescriptionTag:
 		return e.handleDescription(data)
+	case frame.SlotsOfferedTag:
+		e.conn.attachSlots(data)
+		return nil
+	case frame.InSlotTag:
+		borrowed, err := e.conn.slots.Borrow(data)
+		if err != nil {
+			return err
+		}
+		defer borrowed.Free()
+		return e.handleBatch(ctx, borrowed)
 	case frame.CommitFailedTag:
 		e.failure = &pgconn.PgError{
 			Severity: "ERROR", Code: "25P02",
@@ -207,4 +220,17 @@ func (e *exchange) dropHeldBatch() {
 		e.heldMessage.Free()
 		e.heldMessage = nil
 	}
+}
+
+// slotsRefused is logged once: whatever forbids one attachment forbids them all.
+var slotsRefused sync.Once
+
+func (c *Conn) attachSlots(offer []byte) {
+	attached, err := slots.Attach(c.cancelKey.ProcessID, offer)
+	if err != nil {
+		slotsRefused.Do(func() { log.Printf("large results will be slower, as a backend's memory could not be shared: %v", err) })
+		return
+	}
+	c.slots.Close()
+	c.slots = attached
 }

@@ -15,6 +15,8 @@ const (
 	DescriptionTag  = 'D'
 	BatchTag        = 'B'
 	LastBatchTag    = 'L'
+	SlotsOfferedTag = 'O'
+	InSlotTag       = 'S'
 	CommitFailedTag = 'F'
 )
 

@@ -150,13 +150,15 @@ func (s *Session) Use(ctx context.Context, work func(*backend.Conn) error) error
 	conn, ended = s.conn, s.ended
 	s.turnContext, s.transaction, s.settings = nil, conn.Transaction(), conn.Settings()
 	s.mu.Unlock()
-	if conn.Lost() == nil {
-		return err
+	switch {
+	case ended != nil:
+		// End could only abort a backend that was in use.
+		if conn.Close(); conn.Lost() != nil {
+			return ended
+		}
+	case conn.Lost() != nil:
+		s.End(conn.Lost())
 	}
-	if ended != nil {
-		return ended
-	}
-	s.End(conn.Lost())
 	return err
 }
 

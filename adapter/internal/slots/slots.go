@@ -1,0 +1,107 @@
+// Package slots is the gateway's side of the memory that one backend shares with it, to pass large
+// results without copying them through the socket. The module's outbox.c is the other side.
+package slots
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+
+	"google.golang.org/grpc/mem"
+)
+
+const (
+	slotCount   = 4
+	slotBytes   = 2 << 20
+	headerBytes = 4096
+	sharedBytes = headerBytes + slotCount*slotBytes
+	cookieBytes = 16
+
+	offerBytes  = 8 + cookieBytes
+	noticeBytes = 12
+)
+
+var errMalformed = errors.New("malformed slot message from the arrow_flight_sql module")
+
+// header is outbox.c's SharedHeader.
+type header struct {
+	cookie                  [cookieBytes]byte
+	attached, busy, waiting atomic.Uint32
+}
+
+// Slots stays mapped until it is closed and gRPC has let go of every batch in it.
+type Slots struct {
+	memory []byte
+	header *header
+	// users counts the connection and each borrowed slot.
+	users   atomic.Int32
+	cleanup runtime.Cleanup
+}
+
+// Attach accepts a backend's offer. If it fails, the backend goes on using the socket.
+func Attach(pid uint32, offer []byte) (*Slots, error) {
+	if len(offer) != offerBytes {
+		return nil, errMalformed
+	}
+	memory, err := mapDescriptor(pid, binary.LittleEndian.Uint32(offer[4:]))
+	if err != nil {
+		return nil, err
+	}
+	// The backend may have exited, and its process ID gone to another.
+	if !bytes.Equal(memory[:cookieBytes], offer[8:]) {
+		unmap(memory)
+		return nil, errors.New("the memory is not the backend's")
+	}
+	return adopt(memory), nil
+}
+
+func adopt(memory []byte) *Slots {
+	slots := &Slots{memory: memory, header: (*header)(unsafe.Pointer(&memory[0]))}
+	slots.users.Store(1)
+	// gRPC does not promise to free the buffers of a connection that breaks.
+	slots.cleanup = runtime.AddCleanup(slots, unmap, memory)
+	slots.header.attached.Store(1)
+	return slots
+}
+
+// Borrow returns the message in the slot that a notice names. Freeing it gives the slot back.
+func (s *Slots) Borrow(notice []byte) (mem.Buffer, error) {
+	if s == nil || len(notice) != noticeBytes {
+		return nil, errMalformed
+	}
+	index, length := binary.LittleEndian.Uint32(notice[4:]), binary.LittleEndian.Uint32(notice[8:])
+	if index >= slotCount || length > slotBytes {
+		return nil, errMalformed
+	}
+	s.users.Add(1)
+	start := headerBytes + index*slotBytes
+	return mem.NewBuffer(new(s.memory[start:start+length:start+slotBytes]), lease{s, index}), nil
+}
+
+// Close ends the connection's use. No Borrow may follow.
+func (s *Slots) Close() {
+	if s != nil && s.users.Add(-1) == 0 {
+		s.cleanup.Stop()
+		unmap(s.memory)
+	}
+}
+
+// lease is the mem.BufferPool that one borrowed slot returns to.
+type lease struct {
+	slots *Slots
+	index uint32
+}
+
+func (lease) Get(length int) *[]byte { return new(make([]byte, length)) }
+
+func (l lease) Put(*[]byte) {
+	header := l.slots.header
+	header.busy.And(^(1 << l.index))
+	if header.waiting.Swap(0) != 0 {
+		wake(&header.busy)
+	}
+	l.slots.Close()
+}
