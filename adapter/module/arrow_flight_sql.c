@@ -79,9 +79,10 @@ define_session_settings(void)
 	DefineCustomIntVariable("arrow_flight_sql.max_n_rows_per_record_batch",
 							"The most rows in one record batch.", NULL, &afs_max_batch_rows,
 							1024 * 1024, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL, NULL);
+	/* With its framing, a batch of this size is one write of the gateway's. */
 	DefineCustomIntVariable("arrow_flight_sql.batch_size",
 							"The size at which a record batch is sent.", NULL, &afs_batch_kilobytes,
-							256, 1, 3 * 1024, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+							960, 1, 3 * 1024, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
 	define_switch("arrow_flight_sql.page_scan", "Reads plain table scans a page at a time.",
 				  &afs_page_scan, true);
 	define_switch("arrow_flight_sql.shared_memory",

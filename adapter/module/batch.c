@@ -256,7 +256,8 @@ batch_convert_row(Batch *batch, const Datum *values, const bool *nulls)
 {
 	MemoryContext caller = MemoryContextSwitchTo(batch->scratch);
 
-	afs_columns_append_row(batch->columns, batch->column_count, values, nulls);
+	for (int i = 0; i < batch->column_count; i++)
+		afs_column_append_one(&batch->columns[i], values[i], nulls[i]);
 	batch_leave_scratch(batch, caller);
 }
 

@@ -368,17 +368,10 @@ afs_column_append(Column *column, const Datum *values, const bool *nulls, int co
 }
 
 void
-afs_columns_append_row(Column *columns, int count, const Datum *values, const bool *nulls)
+afs_column_convert_one(Column *column, int row, Datum value, bool is_null)
 {
-	for (int i = 0; i < count; i++)
-	{
-		Column *column = &columns[i];
-		int row = column->count++;
-
-		Assert(row < column->capacity);
-		if (nulls[i])
-			column_put_null(column, row);
-		else
-			column_put(column, column->conversion, column->values, row, values[i]);
-	}
+	if (is_null)
+		column_put_null(column, row);
+	else
+		column_put(column, column->conversion, column->values, row, value);
 }

@@ -66,9 +66,22 @@ extern void afs_column_reserve(Column *column, int rows);
  */
 extern void afs_column_append(Column *column, const Datum *values, const bool *nulls, int count);
 
-/* The same, for one value in each of several columns. */
-extern void afs_columns_append_row(Column *columns, int count, const Datum *values,
-								   const bool *nulls);
+extern void afs_column_convert_one(Column *column, int row, Datum value, bool is_null);
+
+/* The same, for one value. For the commonest types a call would cost more than the work. */
+static inline void
+afs_column_append_one(Column *column, Datum value, bool is_null)
+{
+	int row = column->count++;
+
+	Assert(row < column->capacity);
+	if (!is_null && column->conversion == CONVERT_COPY_4)
+		((int32 *) column->values)[row] = DatumGetInt32(value);
+	else if (!is_null && column->conversion == CONVERT_COPY_8)
+		((int64 *) column->values)[row] = DatumGetInt64(value);
+	else
+		afs_column_convert_one(column, row, value, is_null);
+}
 
 extern void afs_column_reset(Column *column);
 

@@ -50,6 +50,8 @@ typedef struct PageTuples
 	int count;
 	uint16 any_infomask; /* the bits that any of them has */
 	int fewest_attributes;
+	/* A null bitmap with the attributes that none of them has as NULL. */
+	bits8 never_null[BITMAPLEN(MaxHeapAttributeNumber)];
 	HeapTupleHeader headers[MaxHeapTuplesPerPage];
 	/* Where each one's next attribute starts. Tuple data is MAXALIGNed, so addresses align too. */
 	char *positions[MaxHeapTuplesPerPage];
@@ -162,6 +164,25 @@ page_scan_collect(PageTuples *tuples, HeapScanDesc heap, Buffer previous)
 	tuples->fewest_attributes = fewest_attributes;
 }
 
+/* Most columns of a table with NULLs have none, and then need no test for each tuple. */
+static void
+page_scan_find_nulls(PageTuples *tuples, int attribute_count)
+{
+	int length = BITMAPLEN(Min(attribute_count, tuples->fewest_attributes));
+
+	memset(tuples->never_null, 0xFF, length);
+	if (!(tuples->any_infomask & HEAP_HASNULL))
+		return;
+	for (int i = 0; i < tuples->count; i++)
+	{
+		HeapTupleHeader header = tuples->headers[i];
+
+		if (header->t_infomask & HEAP_HASNULL)
+			for (int byte = 0; byte < length; byte++)
+				tuples->never_null[byte] &= header->t_bits[byte];
+	}
+}
+
 /* Reads the value at *position and steps past it, by the rules of heap_deform_tuple. */
 static pg_attribute_always_inline Datum
 page_scan_fetch(char **position, int length, bool by_value, uintptr_t alignment)
@@ -185,7 +206,7 @@ page_scan_deform_as(PageTuples *tuples, Attribute *attribute, int index, int len
 	int count = tuples->count;
 	bool has_nulls = false;
 
-	if (!(tuples->any_infomask & HEAP_HASNULL) && index < tuples->fewest_attributes)
+	if (index < tuples->fewest_attributes && !att_isnull(index, tuples->never_null))
 	{
 		for (int i = 0; i < count; i++)
 			values[i] = page_scan_fetch(&tuples->positions[i], length, by_value, alignment);
@@ -232,6 +253,7 @@ page_scan_deform(PageTuples *tuples, Attribute *attribute, int index)
 static void
 page_scan_append(PageScan *scan, Batch *batch)
 {
+	page_scan_find_nulls(&scan->tuples, scan->attribute_count);
 	for (int i = 0; i < scan->attribute_count; i++)
 		page_scan_deform(&scan->tuples, &scan->attributes[i], i);
 	for (int i = 0; i < scan->column_count; i++)

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"encoding/binary"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 )
@@ -39,8 +40,9 @@ func (c *Conn) CopyIn(ctx context.Context, sql string, data CopyData) (int64, er
 	call.stream = func(ctx context.Context) error {
 		err := Guard(func() error {
 			return data(func(piece []byte) error {
-				c.queue(&pgproto3.CopyData{Data: piece})
-				return call.flushIfFull(ctx)
+				// The piece goes out from where it lies, behind a CopyData header.
+				c.out = binary.BigEndian.AppendUint32(append(c.out, 'd'), uint32(4+len(piece)))
+				return call.write(ctx, piece)
 			})
 		})
 		if err != nil {

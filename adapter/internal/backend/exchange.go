@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -57,8 +58,10 @@ func (c *Conn) queueFailure() {
 	c.queue(&pgproto3.Execute{Portal: "arrow_flight_sql abandons this request"})
 }
 
-func (c *Conn) flush() error {
-	_, err := c.socket.Write(c.out)
+func (c *Conn) flush() error { return c.flushWith(nil) }
+
+func (c *Conn) flushWith(tail []byte) error {
+	_, err := (&net.Buffers{c.out, tail}).WriteTo(c.socket)
 	if c.out = c.out[:0]; cap(c.out) > 4*flushSize {
 		c.out = nil
 	}
@@ -70,10 +73,12 @@ func (e *exchange) flushIfFull(ctx context.Context) error {
 	if len(e.conn.out) < flushSize {
 		return nil
 	}
-	if e.refused.Load() {
-		return errRefused
-	}
-	if err := e.conn.flush(); err != nil {
+	return e.write(ctx, nil)
+}
+
+// write sends what is queued and then tail. It reports whether a stream should go on.
+func (e *exchange) write(ctx context.Context, tail []byte) error {
+	if err := e.conn.flushWith(tail); err != nil || e.refused.Load() {
 		return errRefused // the reader has the cause
 	}
 	return context.Cause(ctx)

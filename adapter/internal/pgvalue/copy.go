@@ -12,7 +12,8 @@ const (
 	// binaryHeader is the signature, no flags, and an empty extension area.
 	binaryHeader  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
 	binaryTrailer = "\xff\xff"
-	pieceSize     = 64 << 10
+	nullSize      = 0xffffffff
+	pieceSize     = 128 << 10
 )
 
 // Copy writes record batches as the data of a COPY FROM.
@@ -34,13 +35,13 @@ func (c Copy) Format() string {
 
 // Write passes the data to send in small pieces, and reuses each piece's memory.
 func (c Copy) Write(records Records, send func([]byte) error) error {
-	piece, appendRow := make([]byte, 0, 2*pieceSize), c.textRows()
+	piece, fill := make([]byte, 0, 2*pieceSize), c.fillText
 	if c.binary {
-		piece, appendRow = append(piece, binaryHeader...), c.appendBinaryRow
+		piece, fill = append(piece, binaryHeader...), c.fillBinary
 	}
 	err := c.eachBatch(records, func(encoders []encoder, rows int) (err error) {
-		for row := range rows {
-			if piece, err = appendRow(piece, encoders, row); err != nil {
+		for row := 0; row < rows; {
+			if piece, row, err = fill(piece, encoders, row, rows); err != nil {
 				return err
 			}
 			if len(piece) >= pieceSize {
@@ -61,35 +62,45 @@ func (c Copy) Write(records Records, send func([]byte) error) error {
 	return send(piece)
 }
 
-func (c *Copy) appendBinaryRow(out []byte, encoders []encoder, row int) (_ []byte, err error) {
-	out = binary.BigEndian.AppendUint16(out, uint16(len(encoders)))
-	for i := range encoders {
-		out, err = appendSized(out, encoders[i].null(row), encoders[i].appendValue, row)
-		if err != nil || len(out) > largestRow {
-			return nil, c.failure(i, err)
+// fillBinary appends rows until they run out or the piece is full, and returns the next row.
+func (c Copy) fillBinary(piece []byte, encoders []encoder, row, rows int) (_ []byte, _ int, err error) {
+	for ; row < rows && len(piece) < pieceSize; row++ {
+		piece = binary.BigEndian.AppendUint16(piece, uint16(len(encoders)))
+		for i := range encoders {
+			// appendSized, written out: a call for each value costs as much as the value.
+			piece = binary.BigEndian.AppendUint32(piece, nullSize)
+			if encoders[i].isNull != nil && encoders[i].isNull(row) {
+				continue
+			}
+			start := len(piece)
+			if piece, err = encoders[i].appendValue(piece, row); err != nil || len(piece) > largestRow {
+				return nil, 0, c.failure(i, err)
+			}
+			binary.BigEndian.PutUint32(piece[start-4:], uint32(len(piece)-start))
 		}
 	}
-	return out, nil
+	return piece, row, nil
 }
 
-func (c *Copy) textRows() func(out []byte, encoders []encoder, row int) ([]byte, error) {
+func (c Copy) fillText(piece []byte, encoders []encoder, row, rows int) (_ []byte, _ int, err error) {
 	var value []byte
-	return func(out []byte, encoders []encoder, row int) (_ []byte, err error) {
+	for ; row < rows && len(piece) < pieceSize; row++ {
 		for i := range encoders {
 			if i > 0 {
-				out = append(out, '\t')
+				piece = append(piece, '\t')
 			}
 			if encoders[i].null(row) {
-				out = append(out, `\N`...)
+				piece = append(piece, `\N`...)
 				continue
 			}
 			value, err = encoders[i].appendValue(value[:0], row)
-			if out = appendEscaped(out, value); err != nil || len(out) > largestRow {
-				return nil, c.failure(i, err)
+			if piece = appendEscaped(piece, value); err != nil || len(piece) > largestRow {
+				return nil, 0, c.failure(i, err)
 			}
 		}
-		return append(out, '\n'), nil
+		piece = append(piece, '\n')
 	}
+	return piece, row, nil
 }
 
 func appendEscaped(out, value []byte) []byte {

@@ -3,34 +3,11 @@ package server
 import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	flatbuffers "github.com/google/flatbuffers/go"
-	"google.golang.org/grpc/encoding"
-	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"flightbench/adapter/internal/frame"
 )
-
-// FlightData's field numbers, from Flight.proto.
-const (
-	dataHeaderField = 2
-	dataBodyField   = 1000
-)
-
-// encodedMessage is a protobuf message that is already in wire form. Sending it frees it.
-type encodedMessage mem.BufferSlice
-
-// codec is gRPC's protobuf codec, except that it passes an encodedMessage through uncopied.
-type codec struct{ encoding.CodecV2 }
-
-func newCodec() codec { return codec{encoding.GetCodecV2(proto.Name)} }
-
-func (c codec) Marshal(message any) (mem.BufferSlice, error) {
-	if encoded, ok := message.(encodedMessage); ok {
-		return mem.BufferSlice(encoded), nil
-	}
-	return c.CodecV2.Marshal(message)
-}
 
 // resultStream is a backend.Sink that writes to a DoGet.
 type resultStream struct {

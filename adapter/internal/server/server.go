@@ -32,7 +32,8 @@ const (
 )
 
 const (
-	writeBufferSize = 256 << 10
+	// writeBufferSize holds a whole batch of the default size. gRPC pools these buffers.
+	writeBufferSize = 1 << 20
 	// stopGrace is how long running calls get to finish when PostgreSQL shuts down.
 	stopGrace = 2 * time.Second
 )
