@@ -51,7 +51,7 @@ func (s *site) startServer(ctx context.Context) error {
 	}
 	s.serverPID = server.Process.Pid
 	go func() {
-		<-ended // the log says why
+		<-ended //nolint:errcheck // the log says why
 		close(s.stopped)
 	}()
 	s.undo = append(s.undo, func() error {

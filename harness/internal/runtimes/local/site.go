@@ -92,7 +92,7 @@ func (s *site) startBesideServer(command *exec.Cmd) error {
 	ended, err := startPinned(command, plan.CPUs(s.plan.ServerLimits), nil, syscall.SIGTERM)
 	if err == nil {
 		s.undo = append(s.undo, func() error {
-			<-ended // stopped by a signal, which is no failure
+			<-ended //nolint:errcheck // stopped by a signal, which is no failure
 			return nil
 		})
 	}
