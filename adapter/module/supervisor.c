@@ -2,7 +2,7 @@
  * The background worker that starts, configures, watches and restarts the gateway.
  *
  * The gateway is this worker's child and not the postmaster's, so its death, however violent,
- * never looks like a crashed backend. It has no access to shared memory. It reads its
+ * never looks like a crashed backend. It cannot reach PostgreSQL's shared memory. It reads its
  * configuration from standard input, a line of JSON at start and on each reload, and stops when
  * that pipe closes. What it writes to standard error goes to the server log.
  */

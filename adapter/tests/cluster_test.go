@@ -146,6 +146,8 @@ func (c *cluster) configure(settings ...string) error {
 		fmt.Sprintf("port = %d", c.port),
 		fmt.Sprintf("unix_socket_directories = '%s'", c.dir),
 		"listen_addresses = '127.0.0.1'", "fsync = off", "shared_buffers = 16MB", "autovacuum = off", "jit = off",
+		// Or a scan would start where an abandoned one stopped, and rows come in another order.
+		"synchronize_seqscans = off",
 		"timezone = 'UTC'", "log_line_prefix = '%m [%p] %h '", "log_min_error_statement = panic",
 	}, settings...), "\n")+"\n")
 }

@@ -5,6 +5,7 @@ package tests
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -157,4 +158,17 @@ func TestStatisticsCountFlightQueries(t *testing.T) {
 	require.Equal(t, "0", admin.text("SELECT count(*) FROM pg_stat_statements WHERE query LIKE '%SHOW arrow_flight_sql%' AND query NOT LIKE '%pg_stat%' AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"))
 	require.NoError(t, flight.Close())
 	admin.await(t, "SELECT seq_scan, seq_tup_read FROM pg_stat_user_tables", "2|2000")
+}
+
+func TestThePageScanJoinsASynchronisedScan(t *testing.T) {
+	server := trustingCluster(t)
+	admin, session := server.admin(t, "postgres"), server.connect(t, login{})
+	admin.exec("CREATE TABLE t AS SELECT generate_series(1, 200000) i",
+		"SET synchronize_seqscans = on", "SELECT FROM t OFFSET 100000 LIMIT 1")
+	session.exec("SET synchronize_seqscans = on")
+
+	rows := strings.Split(session.text("TABLE t"), "\n")
+	first := slices.Index(rows, "1")
+	require.Positive(t, first, "the scan did not start in mid-table")
+	require.True(t, admin.text("SELECT generate_series(1, 200000)") == strings.Join(slices.Concat(rows[first:], rows[:first]), "\n"))
 }
