@@ -104,8 +104,7 @@ inbox_refill(void)
 	inbox.total_bytes += inbox.unread_bytes;
 }
 
-/* COPY parses its own copy of the bytes, so nothing that the gateway writes meanwhile can mislead
- * it. */
+/* COPY parses its own copy of the bytes, which the gateway cannot change meanwhile. */
 static int
 inbox_read(void *out, int least, int most)
 {

@@ -31,8 +31,7 @@ typedef struct PageTuples
 	int fewest_attributes;
 	/* A null bitmap with the attributes that no tuple has as NULL. */
 	bits8 never_null[(MaxHeapAttributeNumber + 7) / 8];
-	/* This many leading attributes lie at the same offset in every tuple. The others take a walk.
-	 */
+	/* This many leading attributes lie at the same offset in every tuple. */
 	int fixed_count;
 	int next_attribute;
 	/* Where that attribute starts. Tuple data is MAXALIGNed, so addresses align too. */

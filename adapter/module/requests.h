@@ -1,7 +1,8 @@
 /*
  * The comments with which the gateway opens SQL that needs the module's attention.
  *
- * The gateway does not let a client pass its own SQL off as a trial. The others gain it nothing.
+ * A client can open its own SQL with one too. The gateway keeps it from passing for a trial. Any
+ * other request acts only on the client's own session, with that session's privileges.
  */
 #ifndef AFS_REQUESTS_H
 #define AFS_REQUESTS_H

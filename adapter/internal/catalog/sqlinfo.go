@@ -33,8 +33,8 @@ func set[T string | bool | int32 | int64 | []string | map[int32][]int32](s *info
 }
 
 // SQLInfo tells what the server is and what it can do, with every key that JDBC asks for: its version
-// 18.3 throws on a missing one. It needs no backend, so it works in a failed
-// transaction and beside a running query.
+// 18.3 throws on a missing one. It needs no backend, so it works in a failed transaction and beside
+// a running query.
 func SQLInfo(ctx context.Context, settings backend.Settings, requested []uint32) (Result, error) {
 	info := &infoSet{requested: requested}
 	setServer(info, settings)

@@ -49,7 +49,6 @@ type codec struct {
 }
 
 var codecs = [...]codec{
-	Off:  {hope: performance{ratio: 1}},
 	LZ4:  {frame.LZ4Frame, packLZ4, performance{ratio: 0.45, nanosPerByte: 1.5}},
 	Zstd: {frame.Zstd, packZstd, performance{ratio: 0.25, nanosPerByte: 4}},
 }

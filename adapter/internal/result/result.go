@@ -22,10 +22,10 @@ import (
 	"flightbench/adapter/internal/spool"
 )
 
-var (
-	errCancelled = status.Error(codes.Canceled, "the statement was cancelled by its client")
-	errPostponed = status.Error(codes.Aborted, "the read was put off until its ticket is fetched")
-)
+// ErrCancelled ends a statement whose client asked for that.
+var ErrCancelled = status.Error(codes.Canceled, "the statement was cancelled by its client")
+
+var errPostponed = status.Error(codes.Aborted, "the read was put off until its ticket is fetched")
 
 type state uint8
 
@@ -40,8 +40,8 @@ const (
 type Result struct {
 	request    backend.Request
 	parameters backend.ParameterRows
-	// logf writes to the server's log, and names the session.
-	logf func(format, cause string)
+	// log writes to the server's log, and names the session.
+	log func(event, cause string)
 
 	mu sync.Mutex
 	// changed is signalled whenever a field below has changed.
@@ -78,8 +78,8 @@ type Result struct {
 
 // New returns a result that waits to be started. Outside a transaction statement may be nil, and the
 // request is then parsed and run in one round trip.
-func New(request backend.Request, statement *backend.Statement, parameters backend.ParameterRows, usage *spool.Usage, logf func(format, cause string)) *Result {
-	r := &Result{request: request, statement: statement, parameters: parameters, logf: logf, spool: spool.New(usage)}
+func New(request backend.Request, statement *backend.Statement, parameters backend.ParameterRows, usage *spool.Usage, log func(event, cause string)) *Result {
+	r := &Result{request: request, statement: statement, parameters: parameters, log: log, spool: spool.New(usage)}
 	r.changed.L = &r.mu
 	return r
 }
@@ -168,7 +168,7 @@ func (r *Result) Cancel(ctx context.Context) (Outcome, error) {
 	defer r.mu.Unlock()
 	defer r.changed.Broadcast()
 	if r.onlyReads() {
-		r.drop(errCancelled)
+		r.drop(ErrCancelled)
 		r.spool.Clear()
 		if r.reading {
 			return Cancelling, nil
@@ -176,7 +176,7 @@ func (r *Result) Cancel(ctx context.Context) (Outcome, error) {
 		return Cancelled, nil
 	}
 	if r.state == running {
-		r.interrupt(errCancelled)
+		r.interrupt(ErrCancelled)
 		if err := r.await(ctx, func() bool { return r.state != running }); err != nil {
 			return Cancelling, err
 		}

@@ -162,7 +162,7 @@ func (r *run) awaitRoom() {
 // cutOff is drop for a reason of the server's own.
 func (r *Result) cutOff(reason error) {
 	if r.dropped == nil {
-		r.logf("cut short a result of %s: %s", status.Convert(reason).Message())
+		r.log("cut short a result", status.Convert(reason).Message())
 	}
 	r.drop(reason)
 }

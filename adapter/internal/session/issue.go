@@ -77,7 +77,7 @@ func (s *Session) isUnencumbered(query Query) bool {
 }
 
 func (s *Session) issue(conn *backend.Conn, query Query, statement *backend.Statement, now bool) (issued Issued, err error) {
-	issued = Issued{owner: s, result: result.New(query.Request, statement, query.Binding.Rows(), s.spooled, s.logf)}
+	issued = Issued{owner: s, result: result.New(query.Request, statement, query.Binding.Rows(), s.spooled, s.log)}
 	id, err := s.addTicket(&ticket{Result: issued.result, template: query.Template, size: query.size()})
 	if issued.answer.Tickets = []ID{id}; err == nil && now {
 		s.start(conn, issued.result)

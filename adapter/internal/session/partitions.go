@@ -19,10 +19,7 @@ import (
 // client after the server has sent it all.
 const retryGrace = 5 * time.Second
 
-var (
-	errRefetched           = status.Error(codes.Aborted, "the partition is being fetched again by another call")
-	errPartitionsCancelled = status.Error(codes.Canceled, "the statement was cancelled by its client")
-)
+var errRefetched = status.Error(codes.Aborted, "the partition is being fetched again by another call")
 
 // partitioned is a read with a ticket for each share. Every share has its own worker from the start,
 // so that no order of fetching makes one wait for another. The session's backend has no part in it.
@@ -98,7 +95,7 @@ func (s *Session) partitionedBy(id ID) *partitioned {
 // fetchPartition takes over from an earlier fetch, whose client may be gone without the server knowing yet.
 func (s *Session) fetchPartition(ctx context.Context, read *partitioned, id ID, reader result.Reader) error {
 	index := slices.Index(read.tickets, id)
-	share := result.New(read.statement.Request, read.statement, nil, s.spooled, s.logf)
+	share := result.New(read.statement.Request, read.statement, nil, s.spooled, s.log)
 	share.Claim()
 	execute := share.Start(read.limits, func(ctx context.Context, sink backend.Sink) (int64, error) { return read.team.Scan(ctx, index, sink) })
 	s.mu.Lock()

@@ -180,7 +180,7 @@ func (s *Session) End(reason error) {
 	s.crew.Load().Disband()
 
 	if !errors.Is(reason, ErrClosed) && (inTransaction || inUse || !errors.Is(reason, errDisconnected)) {
-		s.logf("ended the session of %s: %s", messageOf(reason))
+		s.log("ended the session", messageOf(reason))
 	}
 	write := s.unfinishedWrite()
 	s.manager.remove(s, reason, inTransaction, write)
@@ -192,7 +192,7 @@ func (s *Session) End(reason error) {
 	}
 }
 
-func (s *Session) logf(format, cause string) { log.Printf(format, s, cause) }
+func (s *Session) log(event, cause string) { log.Printf("%s of %s: %s", event, s, cause) }
 
 // String names the session for the log. It holds nothing secret.
 func (s *Session) String() string {

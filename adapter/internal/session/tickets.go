@@ -136,7 +136,7 @@ func (s *Session) Fetch(ctx context.Context, id ID, reader result.Reader) error 
 // CancelTicket stops a ticket's statement, unless that has already taken effect.
 func (s *Session) CancelTicket(ctx context.Context, id ID) (result.Outcome, error) {
 	if read := s.partitionedBy(id); read != nil {
-		read.team.End(errPartitionsCancelled)
+		read.team.End(result.ErrCancelled)
 		return result.Cancelled, nil
 	}
 	held := s.ticket(id)
