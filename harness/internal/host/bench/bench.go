@@ -107,7 +107,7 @@ func New(ctx context.Context, request experiment.Request, model results.Plan, di
 func measure(ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string, log io.Writer) error {
 	p := outcome.Run.Plan
 	fmt.Fprintf(log, "Measuring into %s: %s\n", outcome.Dir, describe(p))
-	progress := runner.NewProgress(log, p.Rounds)
+	progress := runner.NewProgress(log)
 	r := runner.Runner{Runtime: session.platform, Store: store, Run: &outcome.Run, Progress: progress, AdapterSource: sources}
 	err := r.Finish(ctx)
 	progress.Close()

@@ -41,7 +41,11 @@ func printPlan(out io.Writer, p results.Plan) error {
 	fmt.Fprintf(table, "Seeds\tdata %d, order %d\n\n", p.Seeds.Data, p.Seeds.Order)
 	fmt.Fprintln(table, "Case\tClients")
 	for _, c := range p.Cases {
-		fmt.Fprintf(table, "%s\t%s\n", c.ID(), strings.Join(c.Clients, ", "))
+		clients := strings.Join(c.Clients, ", ")
+		if c.Rounds > 0 {
+			clients += fmt.Sprintf(" (rounds: %d)", c.Rounds)
+		}
+		fmt.Fprintf(table, "%s\t%s\n", c.ID(), clients)
 	}
 	fmt.Fprintln(table)
 	for _, skip := range p.Skipped {

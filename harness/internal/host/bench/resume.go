@@ -65,9 +65,7 @@ func changed(then, now results.Environment) string {
 			return "on the server's side, " + change
 		}
 	}
-	// A virtual machine reports a little more or less memory after each boot.
-	const memorySlack = 0.01
-	if drift := float64(now.Machine.MemoryBytes)/float64(then.Machine.MemoryBytes) - 1; drift > -memorySlack && drift < memorySlack {
+	if then.Machine.SameMemory(now.Machine) {
 		now.Machine.MemoryBytes = then.Machine.MemoryBytes
 	}
 	switch {

@@ -19,6 +19,7 @@ import (
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
+	"flightbench/harness/internal/host/verdict"
 	"flightbench/harness/internal/host/workload"
 )
 
@@ -181,8 +182,10 @@ workloads = ["wide:9", "./mine"]
 [[parts]]
 workloads = "wide"
 network = ["lan", "wan"]
+rounds = 7
 [[parts]]
 workloads = "wide:9"
+rounds = 30
 clients = "pgx"
 pinning = ["apart", "shared"]
 `
@@ -191,26 +194,33 @@ pinning = ["apart", "shared"]
 			t.Fatal(err)
 		}
 		for _, c := range p.Cases {
-			text += fmt.Sprintln(c.ID(), c.Clients)
+			text += fmt.Sprintln(c.ID(), c.Clients, p.RoundsOf(c))
 		}
 		return text
 	}
-	const want = `wide 9 [flight libpq pgx]
-mine 5 [flight libpq]
-wide 5 (lan) [flight libpq]
-wide 5 (wan) [flight libpq]
-wide 9 (shared CPUs) [pgx]
+	const want = `wide 9 [flight libpq pgx] 30
+mine 5 [flight libpq] 10
+wide 5 (lan) [flight libpq] 7
+wide 5 (wan) [flight libpq] 7
+wide 9 (shared CPUs) [pgx] 30
 `
 	p, err := readPlan(t, text)
 	if got := cases(p, err); got != want {
 		t.Errorf("the plan has\n%s", got)
 	}
-	again := cases(experiment.Draft(t.Context(), experiment.Request{}, p))
+	model, err := modelPlan(Call{Stderr: io.Discard}, verdict.FromRun("stored", results.Run{Record: results.Record{Plan: p}}), experiment.Request{}, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := cases(experiment.Draft(t.Context(), experiment.Request{}, model))
 	if !slices.Equal(slices.Sorted(strings.Lines(again)), slices.Sorted(strings.Lines(want))) {
 		t.Errorf("its reproduction has\n%s", again)
 	}
-	if got := cases(readPlan(t, text, "-workloads=string", "-clients=copy", "-pinning=apart")); got != "string 5 [copy]\nstring 5 (lan) [copy]\nstring 5 (wan) [copy]\n" {
+	if got := cases(readPlan(t, text, "-workloads=string", "-clients=copy", "-pinning=apart", "-rounds=2")); got != "string 5 [copy] 2\nstring 5 (lan) [copy] 2\nstring 5 (wan) [copy] 2\n" {
 		t.Errorf("under flags it has\n%s", got)
+	}
+	if got := cases(experiment.Draft(t.Context(), experiment.Request{Rounds: 2}, model)); strings.Count(got, "] 2\n") != len(p.Cases) {
+		t.Errorf("its reproduction in 2 rounds has\n%s", got)
 	}
 }
 
@@ -225,7 +235,7 @@ func TestBadPlanFiles(t *testing.T) {
 		"[[servers]]\nname = 'a'\nrounds = 3": `unknown key "rounds"`,
 		"servers = [{ name = 'a' }, { name = 'A' }]": "server 2: another is named",
 		"runtime = 'local'\nimage = 'x'":             "uses no images",
-		"[[parts]]\nrounds = 3":                      `part 1: unknown key "rounds"`,
+		"[[parts]]\nseed = 3":                        `part 1: unknown key "seed"`,
 		"parts = [{}, { workloads = 'none' }]":       "part 2: -workloads",
 		"[parts]\nsizes = 1":                         "under [[parts]]",
 		"clients = []":                               "-clients is empty",

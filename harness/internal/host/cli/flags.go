@@ -38,7 +38,6 @@ func defineBenchFlags(set *flag.FlagSet) *benchFlags {
 	set.StringVar(&f.plan, "plan", "", "a TOML file that holds any of these flags, and may name several servers and parts; flags win over it")
 	set.BoolVar(&f.dryRun, "dryrun", false, "print the resolved plan and its estimated time, and start nothing")
 	defineCaseFlags(set, r)
-	set.Func("rounds", fmt.Sprintf("samples of each client in each case (default %d)", experiment.DefaultRounds), wholeNumber(&r.Rounds, 1, results.MostRounds))
 	set.Func("seed", "seed of the data and of the order (default 1 for the data, and a new order)", func(text string) error {
 		var seed int
 		err := wholeNumber(&seed, 0, 1<<53)(text)
@@ -86,6 +85,7 @@ func defineCaseFlags(set *flag.FlagSet, r *experiment.Request) {
 	set.Func("connections", "measure throughput and latency under load from so many, like 1,8,32", listOf(&r.Connections, count(experiment.MostConnections)))
 	set.Func("rate", "send so many queries a second in all, and time each from when it was due, like 100,1000", listOf(&r.Rates, count(experiment.HighestRate)))
 	set.Func("pinning", "apart (the default), shared or both: with shared, server and clients each run on the CPUs of both", listOf(&r.SharedCPUs, isShared))
+	set.Func("rounds", fmt.Sprintf("samples of each client in each case (default %d)", experiment.DefaultRounds), wholeNumber(&r.Rounds, 1, results.MostRounds))
 }
 
 // defineServerFlags declares what each server of a plan file can say for itself.

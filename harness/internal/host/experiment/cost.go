@@ -74,7 +74,7 @@ func Seconds(p results.Plan) (seconds float64) {
 		for i, c := range cases {
 			seconds += StagingSeconds(p, c, i == 0)
 			for _, name := range c.Clients {
-				seconds += float64(p.Rounds) * SampleSeconds(p, c, p.Client(name))
+				seconds += float64(p.RoundsOf(c)) * SampleSeconds(p, c, p.Client(name))
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,11 @@ func addParts(ctx context.Context, draft *results.Plan, request Request, model r
 		}
 	}
 	draft.Cases = slices.Concat(Loads(*draft)...)
+	for i, c := range draft.Cases {
+		if c.Rounds == draft.Rounds {
+			draft.Cases[i].Rounds = 0
+		}
+	}
 	return nil
 }
 
@@ -38,10 +44,13 @@ func draftPart(ctx context.Context, draft results.Plan, part Request, model resu
 	if err == nil && len(draft.Cases) == 0 {
 		err = errors.New("none of these clients serves these workloads: change -clients or -workloads")
 	}
+	for i, c := range draft.Cases {
+		draft.Cases[i].Rounds = cmp.Or(part.Rounds, c.Rounds, draft.Rounds)
+	}
 	return draft, err
 }
 
-// merge adds a part to a draft. A case that both have gets the clients of both.
+// merge adds a part to a draft. A case that both have gets the clients of both, and the greater number of rounds.
 func merge(draft *results.Plan, part results.Plan) error {
 	for _, w := range part.Workloads {
 		if err := addWorkload(draft, w); err != nil {
@@ -69,6 +78,7 @@ func merge(draft *results.Plan, part results.Plan) error {
 			both := slices.Concat(draft.Cases[i].Clients, c.Clients)
 			draft.Cases[i].Clients = slices.Compact(slices.SortedFunc(slices.Values(both), inOrder))
 			draft.Cases[i].ClientsNamed = draft.Cases[i].ClientsNamed || c.ClientsNamed
+			draft.Cases[i].Rounds = max(draft.Cases[i].Rounds, c.Rounds)
 		}
 	}
 	draft.Skipped = distinct(slices.Concat(draft.Skipped, part.Skipped), func(skip results.Skip) results.Skip { return skip })

@@ -32,10 +32,10 @@ type Request struct {
 	Connections              []int
 	Rates                    []int
 	SharedCPUs               []bool
+	Rounds                   int
 	// Parts come from a plan file. Each is this request with its own values of the fields above, and they take its place.
 	Parts []Request
 
-	Rounds  int
 	Seed    *int64
 	Timeout time.Duration
 

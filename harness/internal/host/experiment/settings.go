@@ -119,7 +119,8 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 	if server.Origin == results.FromImage {
 		// Apache's adapter keeps a worker for every past login, and does not survive an idle timeout.
 		set("arrow_flight_sql.session_timeout", "-1")
-		set("max_worker_processes", fmt.Sprint(32+4*p.Rounds*mostCasesOnOneServer(p)*max(mostConnections(p), 1)))
+		_, rounds := p.RoundsRange()
+		set("max_worker_processes", fmt.Sprint(32+4*rounds*mostCasesOnOneServer(p)*max(mostConnections(p), 1)))
 	}
 	var arguments []string
 	for _, setting := range Override(settings, server.Settings) {

@@ -135,5 +135,5 @@ func answerCaption(run results.Run) paragraph {
 	if run.ID == "" { // a typed table says no more of itself
 		return paragraph(caption)
 	}
-	return paragraph(fmt.Sprintf("%s Medians of %s on %s", caption, plural(run.Plan.Rounds, "round"), setting(run.Record)))
+	return paragraph(fmt.Sprintf("%s Medians of %s on %s", caption, roundsOf(run.Plan), setting(run.Record)))
 }

@@ -1,13 +1,11 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 
 	svg "github.com/ajstarks/svgo"
 
 	"flightbench/harness/internal/host/results"
-	"flightbench/harness/internal/host/stats"
 	"flightbench/harness/internal/host/summary"
 )
 
@@ -62,9 +60,9 @@ func panels(cases []summary.Case, width int) (tiles []tile) {
 
 func drawHeader(canvas *svg.SVG, run results.Run) {
 	canvas.Text(margin, 26, "Query time by client: shorter is faster", `font-size="16"`, bold)
-	method := fmt.Sprintf("Medians of %d rounds with 95%% intervals.", run.Plan.Rounds)
-	if run.Plan.Rounds < stats.MinRounds {
-		method = statistic(run.Plan.Rounds)
+	method := "Medians of " + roundsOf(run.Plan) + " with 95% intervals."
+	if !hasIntervals(run.Plan) {
+		method = statistic(run.Plan)
 	}
 	method += " Each group of bars has its own scale, from zero."
 	if summary.RolesOf(run.Plan).Subject != "" {

@@ -9,12 +9,13 @@ import (
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/stats"
+	"flightbench/harness/internal/host/summary"
 )
 
 // legend says what was measured and how to read the figures.
 func legend(run results.Run) string {
 	return fmt.Sprintf("%s %s A speed-up is another client's time over this one's in the same round, so above 1× is faster.%s",
-		describeServers(run.Record), statistic(run.Plan.Rounds), limitTerms(run.Plan))
+		describeServers(run.Record), statistic(run.Plan), limitTerms(run.Plan))
 }
 
 func limitTerms(p results.Plan) string {
@@ -30,11 +31,23 @@ func limitTerms(p results.Plan) string {
 	return " A limit is no client, but one part of the work alone: " + strings.Join(terms, "; ") + "."
 }
 
-func statistic(rounds int) string {
-	if rounds < stats.MinRounds {
-		return fmt.Sprintf("Figures are medians of %s, too few for an interval.", plural(rounds, "round"))
+func statistic(p results.Plan) string {
+	if !hasIntervals(p) {
+		return fmt.Sprintf("Figures are medians of %s, too few for an interval.", roundsOf(p))
 	}
-	return fmt.Sprintf("Figures are medians of %d rounds, with 95%% intervals in brackets.", rounds)
+	return fmt.Sprintf("Figures are medians of %s, with 95%% intervals in brackets.", roundsOf(p))
+}
+
+func hasIntervals(p results.Plan) bool {
+	_, most := p.RoundsRange()
+	return most >= stats.MinRounds
+}
+
+func roundsOf(p results.Plan) string {
+	if rounds := summary.Rounds(p); rounds != "1" {
+		return rounds + " rounds"
+	}
+	return "1 round"
 }
 
 // runNotes says what this run left out or could not check.

@@ -60,15 +60,8 @@ type race struct {
 }
 
 func raceOf(c summary.Case, by results.Query, client string) race {
-	r, best := race{Case: c, by: by}, 0.0
-	for _, other := range c.Clients {
-		cost := c.Time(other, by)
-		if other != client && c.Class(other) == results.OrdinaryClass && cost.N > 0 && (r.rival == "" || cost.Median < best) {
-			r.rival, best = other, cost.Median
-		}
-	}
-	r.speedup = c.Speedup(client, r.rival, by)
-	return r
+	rival := c.Rival(by, client)
+	return race{c, by, rival, c.Speedup(client, rival, by)}
 }
 
 func racesOf(cases []summary.Case, client string) (races []race) {

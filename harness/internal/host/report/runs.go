@@ -36,7 +36,7 @@ func describeRun(dir string) string {
 	if err != nil {
 		return "It cannot be read: " + err.Error()
 	}
-	text := fmt.Sprintf("%s, %s, %s", run.Started.UTC().Format("2006-01-02 15:04 UTC"), plural(len(run.Plan.Cases), "case"), plural(run.Plan.Rounds, "round"))
+	text := fmt.Sprintf("%s, %s, %s", run.Started.UTC().Format("2006-01-02 15:04 UTC"), plural(len(run.Plan.Cases), "case"), roundsOf(run.Plan))
 	if len(run.Samples) < run.SampleCount() {
 		text += ", unfinished"
 	}

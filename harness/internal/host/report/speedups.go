@@ -107,7 +107,7 @@ func speedupsChart(run results.Run, tiles []tile) string {
 	title := speedupsTitle(run.Plan)
 	return tiledFile(title, len(tiles), speedupsHeader, func(canvas *svg.SVG) {
 		canvas.Text(margin, 26, oneLine(title), `font-size="16"`, bold)
-		canvas.Text(margin, 44, "Medians of "+plural(run.Plan.Rounds, "round")+", on a log scale. "+oneLine(setting(run.Record)), fill(muted))
+		canvas.Text(margin, 44, "Medians of "+roundsOf(run.Plan)+", on a log scale. "+oneLine(setting(run.Record)), fill(muted))
 	}, tiles)
 }
 

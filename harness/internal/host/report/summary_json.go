@@ -34,6 +34,7 @@ type runJSON struct {
 
 type caseJSON struct {
 	results.CaseID
+	Rounds  int           `json:"rounds"`
 	Result  *results.Size `json:"result,omitempty"`
 	Link    *results.Link `json:"link,omitempty"`
 	Clients []clientJSON  `json:"clients"`
@@ -116,7 +117,7 @@ func summarise(run results.Run) *runJSON {
 }
 
 func summariseCase(c summary.Case) caseJSON {
-	s := caseJSON{CaseID: c.ID, Result: c.Observed.Result, Link: c.Observed.Link, Clients: []clientJSON{}, Rivals: map[string]string{}, Ratios: []ratioJSON{}}
+	s := caseJSON{CaseID: c.ID, Rounds: c.Rounds, Result: c.Observed.Result, Link: c.Observed.Link, Clients: []clientJSON{}, Rivals: map[string]string{}, Ratios: []ratioJSON{}}
 	for _, client := range c.Clients {
 		s.Clients = append(s.Clients, summariseClient(c, client))
 	}

@@ -15,6 +15,8 @@ type Case struct {
 	// Clients are those of the plan's that take a sample of this case on each
 	// server in each round, unless a server turns out not to suit them.
 	Clients []string `json:"clients"`
+	// Rounds is 0 unless the case has another number than its plan.
+	Rounds int `json:"rounds,omitempty"`
 	// ClientsNamed means that they were asked for, and are not the default ones.
 	ClientsNamed bool `json:"-"`
 }

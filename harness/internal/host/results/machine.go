@@ -23,6 +23,11 @@ type Machine struct {
 	Virtualised bool   `json:"virtualised"`
 }
 
+// SameMemory allows for a virtual machine, which reports a little more or less after each boot.
+func (m Machine) SameMemory(other Machine) bool {
+	return 100*max(m.MemoryBytes-other.MemoryBytes, other.MemoryBytes-m.MemoryBytes) <= m.MemoryBytes
+}
+
 // A Placement is the cores that one side's CPUs are on.
 type Placement struct {
 	Cores int `json:"cores"`

@@ -87,13 +87,13 @@ func (r Record) Skips() []Skip {
 
 // SampleCount is the number of samples in the finished run, as far as is known.
 func (r Record) SampleCount() int {
-	observed, perRound := r.Observed.ByCase(), 0
+	observed, count := r.Observed.ByCase(), 0
 	for _, c := range r.Plan.Cases {
 		for _, server := range r.Plan.Servers {
-			perRound += len(observed[c.On(server.Name)].Serving(c))
+			count += r.Plan.RoundsOf(c) * len(observed[c.On(server.Name)].Serving(c))
 		}
 	}
-	return perRound * r.Plan.Rounds
+	return count
 }
 
 // EnvironmentOf returns the environment with one server's facts in place of the first server's.

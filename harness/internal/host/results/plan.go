@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -18,6 +19,7 @@ type Plan struct {
 	// Skipped lists the clients that were asked for, and that no server could make fit a case.
 	Skipped []Skip `json:"skipped,omitempty"`
 
+	// Rounds is for the cases that have no number of their own.
 	Rounds int   `json:"rounds"`
 	Seeds  Seeds `json:"seeds"`
 	// TimeoutSeconds is how long one sample may take before it counts as hung.
@@ -97,6 +99,20 @@ type Skip struct {
 // External reports whether the plan's server was already running. Such a server is measured alone.
 func (p Plan) External() bool {
 	return len(p.Servers) > 0 && p.Servers[0].Origin == Running
+}
+
+// RoundsOf returns the rounds of one of the plan's cases.
+func (p Plan) RoundsOf(c Case) int {
+	return cmp.Or(c.Rounds, p.Rounds)
+}
+
+// RoundsRange returns the fewest and the most rounds of any case.
+func (p Plan) RoundsRange() (fewest, most int) {
+	if len(p.Cases) == 0 {
+		return p.Rounds, p.Rounds
+	}
+	byRounds := func(a, b Case) int { return p.RoundsOf(a) - p.RoundsOf(b) }
+	return p.RoundsOf(slices.MinFunc(p.Cases, byRounds)), p.RoundsOf(slices.MaxFunc(p.Cases, byRounds))
 }
 
 // Timeout is how long one sample may take.

@@ -69,8 +69,8 @@ var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // flaw names the first key of a stored plan that no run can have written so.
 func (p Plan) flaw() (key, problem string) {
-	switch {
-	case p.Rounds < 1 || p.Rounds > MostRounds:
+	switch fewest, most := p.RoundsRange(); {
+	case min(p.Rounds, fewest) < 1 || max(p.Rounds, most) > MostRounds:
 		return "rounds", fmt.Sprintf("must be from 1 to %d", MostRounds)
 	case len(p.Cases) == 0:
 		return "cases", "is empty"

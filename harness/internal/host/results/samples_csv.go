@@ -46,10 +46,9 @@ type sampleReader struct {
 	width int
 	// places has the field of each of the columns, or -1.
 	places []int
-	// entrants has the turns of the plan, without their round.
-	entrants map[turn]bool
-	rounds   int
-	lineOf   map[turn]int
+	// rounds has how many the plan gives each turn, which is keyed without its round.
+	rounds map[turn]int
+	lineOf map[turn]int
 }
 
 func decodeSamples(text string, record Record) ([]Sample, error) {
@@ -99,7 +98,7 @@ func newSampleReader(header string, record Record) (*sampleReader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("is no header (%w)", err)
 	}
-	reader := &sampleReader{width: len(names), entrants: map[turn]bool{}, rounds: record.Plan.Rounds, lineOf: map[turn]int{}}
+	reader := &sampleReader{width: len(names), rounds: map[turn]int{}, lineOf: map[turn]int{}}
 	for i, c := range columns {
 		place := slices.Index(names, c.name)
 		if place < 0 && (record.Format > 1 || i < columnsOfFormat1) {
@@ -110,7 +109,7 @@ func newSampleReader(header string, record Record) (*sampleReader, error) {
 	for _, c := range record.Plan.Cases {
 		for _, server := range record.Plan.Servers {
 			for _, client := range c.Clients {
-				reader.entrants[turn{of: c.On(server.Name), client: client}] = true
+				reader.rounds[turn{of: c.On(server.Name), client: client}] = record.Plan.RoundsOf(c)
 			}
 		}
 	}
@@ -146,7 +145,7 @@ func (r *sampleReader) decode(fields []string) (Sample, error) {
 // place checks that the plan has this turn, and that no earlier line took it.
 func (r *sampleReader) place(sample Sample, line int) error {
 	place := turn{of: sample.Case(), client: sample.Client}
-	if !r.entrants[place] || sample.Round < 1 || sample.Round > r.rounds {
+	if sample.Round < 1 || sample.Round > r.rounds[place] {
 		return fmt.Errorf("the plan in %s has no round %d of %q at %q", recordFile, sample.Round, sample.Client, sample.Case())
 	}
 	place.round = sample.Round

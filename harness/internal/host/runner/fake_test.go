@@ -159,7 +159,7 @@ func (f fakeRun) finish(ctx context.Context, runtime *fakeRuntime) (results.Run,
 	store, run, err := results.Reopen(f.dir)
 	must(f.t, err)
 	before := fmt.Sprint(run.Plan)
-	finishErr := (&Runner{Runtime: runtime, Store: store, Run: &run, Progress: NewProgress(io.Discard, 1)}).Finish(ctx)
+	finishErr := (&Runner{Runtime: runtime, Store: store, Run: &run, Progress: NewProgress(io.Discard)}).Finish(ctx)
 	must(f.t, store.Close())
 	stored, err := results.Open(f.dir)
 	must(f.t, err)

@@ -17,17 +17,17 @@ import (
 // calls, when a sample may be running.
 type Progress interface {
 	Loading(c results.CaseID, outlook Outlook)
-	Measuring(turn Turn, outlook Outlook)
+	Measuring(turn Turn, rounds int, outlook Outlook)
 	Say(line string)
 	Close()
 }
 
 // NewProgress shows a bar on a terminal, and a line for each round elsewhere.
-func NewProgress(out io.Writer, rounds int) Progress {
+func NewProgress(out io.Writer) Progress {
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		return newBar(out, rounds)
+		return newBar(out)
 	}
-	return &lines{out: out, rounds: rounds}
+	return &lines{out: out}
 }
 
 func (o Outlook) timeLeft() string {
@@ -35,19 +35,18 @@ func (o Outlook) timeLeft() string {
 }
 
 type lines struct {
-	out    io.Writer
-	rounds int
-	last   Turn
+	out  io.Writer
+	last Turn
 }
 
 func (l *lines) Loading(c results.CaseID, _ Outlook) {
 	fmt.Fprintf(l.out, "%s: loading\n", c)
 }
 
-func (l *lines) Measuring(turn Turn, outlook Outlook) {
+func (l *lines) Measuring(turn Turn, rounds int, outlook Outlook) {
 	// A round spans all servers.
 	if turn.Client, turn.Case.Server = "", ""; turn != l.last {
-		fmt.Fprintf(l.out, "%s: round %d of %d, %s\n", turn.Case, turn.Round, l.rounds, outlook.timeLeft())
+		fmt.Fprintf(l.out, "%s: round %d of %d, %s\n", turn.Case, turn.Round, rounds, outlook.timeLeft())
 	}
 	l.last = turn
 }
@@ -58,15 +57,14 @@ func (l *lines) Close()          {}
 const barSteps = 1000
 
 type bar struct {
-	rounds             int
 	screen             *mpb.Progress
 	bar                *mpb.Bar
 	redraw             chan any
 	activity, timeLeft atomic.Pointer[string]
 }
 
-func newBar(out io.Writer, rounds int) *bar {
-	b := &bar{rounds: rounds, redraw: make(chan any, 1)}
+func newBar(out io.Writer) *bar {
+	b := &bar{redraw: make(chan any, 1)}
 	text := func(field *atomic.Pointer[string], layout decor.WC) decor.Decorator {
 		field.Store(new(string))
 		return decor.Any(func(decor.Statistics) string { return *field.Load() }, layout)
@@ -97,8 +95,8 @@ func (b *bar) Loading(c results.CaseID, outlook Outlook) {
 	b.show(c.String()+": loading", outlook)
 }
 
-func (b *bar) Measuring(turn Turn, outlook Outlook) {
-	b.show(fmt.Sprintf("%s: %d/%d %s", turn.Case, turn.Round, b.rounds, turn.Client), outlook)
+func (b *bar) Measuring(turn Turn, rounds int, outlook Outlook) {
+	b.show(fmt.Sprintf("%s: %d/%d %s", turn.Case, turn.Round, rounds, turn.Client), outlook)
 }
 
 func (b *bar) Say(line string) {

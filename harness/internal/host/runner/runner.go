@@ -121,7 +121,7 @@ func (r *Runner) take(ctx context.Context, c results.Case, turn Turn, s *station
 			return err
 		}
 	}
-	r.Progress.Measuring(turn, r.forecast.outlook())
+	r.Progress.Measuring(turn, r.Run.Plan.RoundsOf(c), r.forecast.outlook())
 	sample, log, err := s.measure(ctx, turn)
 	if sample.Status == "" {
 		return err
@@ -167,7 +167,7 @@ func turns(record results.Record, c results.Case) []Turn {
 	name := fnv.New64a()
 	fmt.Fprint(name, c.Workload, c.Rows, c.ID().Qualifiers())
 	random := rand.New(rand.NewPCG(uint64(record.Plan.Seeds.Order), name.Sum64()))
-	for round := 1; round <= record.Plan.Rounds; round++ {
+	for round := 1; round <= record.Plan.RoundsOf(c); round++ {
 		for _, i := range random.Perm(len(entrants)) {
 			all = append(all, Turn{entrants[i].Case, round, entrants[i].Client})
 		}

@@ -259,3 +259,13 @@ func TestClientsOfProtocol1GetNothingNew(t *testing.T) {
 		t.Errorf("got %+v", sample)
 	}
 }
+
+func TestEachCaseGetsItsOwnRounds(t *testing.T) {
+	parts := []experiment.Request{{Sizes: "10", Clients: "flight", Rounds: 3}, {Sizes: "20", Clients: "flight"}}
+	run, err := newRun(t, experiment.Request{Rounds: 1, Parts: parts}, protocol.Version).finish(t.Context(), &fakeRuntime{})
+	must(t, err)
+	want := []string{"integer 10 1flight", "integer 10 2flight", "integer 10 3flight", "integer 20 1flight"}
+	if got := order(run); !slices.Equal(got, want) || run.SampleCount() != len(want) {
+		t.Errorf("%d samples were planned, and these taken: %q", run.SampleCount(), got)
+	}
+}

@@ -14,6 +14,8 @@ type Case struct {
 	ID       results.CaseID
 	Workload results.Workload
 	Observed results.ObservedCase
+	// Rounds is how many were planned.
+	Rounds int
 	// Clients lists clients and limits, with or without good samples.
 	Clients []string
 	Samples []results.Sample
@@ -27,8 +29,9 @@ type Case struct {
 func Cases(run results.Run) []Case {
 	var cases []Case
 	observed, places := run.Observed.ByCase(), map[results.CaseID]int{}
-	add := func(id results.CaseID, clients []string) {
-		c := Case{ID: id, Workload: run.Plan.Workload(id.Workload), Observed: observed[id], Clients: clients, plan: &run.Plan, byClient: map[string][]results.Sample{}}
+	add := func(id results.CaseID, rounds int, clients []string) {
+		c := Case{ID: id, Workload: run.Plan.Workload(id.Workload), Observed: observed[id], Rounds: rounds, Clients: clients}
+		c.plan, c.byClient = &run.Plan, map[string][]results.Sample{}
 		for _, client := range clients {
 			c.byClient[client] = nil
 		}
@@ -36,12 +39,12 @@ func Cases(run results.Run) []Case {
 	}
 	for _, c := range run.Plan.Cases {
 		for _, server := range run.Plan.Servers {
-			add(c.On(server.Name), observed[c.On(server.Name)].Serving(c))
+			add(c.On(server.Name), run.Plan.RoundsOf(c), observed[c.On(server.Name)].Serving(c))
 		}
 	}
 	for _, sample := range run.Samples {
 		if _, known := places[sample.Case()]; !known {
-			add(sample.Case(), nil)
+			add(sample.Case(), run.Plan.Rounds, nil)
 		}
 		c := &cases[places[sample.Case()]]
 		if _, known := c.byClient[sample.Client]; !known {
@@ -199,7 +202,7 @@ func (c Case) Fastest(clients []string, query results.Query) string {
 	return fastest
 }
 
-// Rival returns the fastest ordinary client, or "" if none has a time.
-func (c Case) Rival(query results.Query) string {
-	return c.Fastest(c.ofClass(results.OrdinaryClass), query)
+// Rival returns the fastest ordinary client, apart from any that are left out, or "" if none has a time.
+func (c Case) Rival(query results.Query, leftOut ...string) string {
+	return c.Fastest(slices.DeleteFunc(c.ofClass(results.OrdinaryClass), func(client string) bool { return slices.Contains(leftOut, client) }), query)
 }

@@ -65,7 +65,7 @@ func Facts(record results.Record) []Fact {
 	add("Clients' protocol", count(environment.Protocol))
 	add("Commit", join(build.Commit, when(build.Dirty, "with uncommitted changes")))
 	add("Go", join(build.GoVersion, strings.Join(build.GoSettings, " ")))
-	add("Rounds", count(plan.Rounds))
+	add("Rounds", when(plan.Rounds > 0, Rounds(plan)))
 	add("Seeds", when(plan.Rounds > 0, fmt.Sprintf("data %d, order %d", plan.Seeds.Data, plan.Seeds.Order)))
 	return append(facts, itemisedFacts(record)...)
 }
@@ -85,6 +85,12 @@ func itemisedFacts(record results.Record) []Fact {
 		facts = append(facts, Fact{Name: "Module " + module.Name, Value: module.Version, Itemised: true})
 	}
 	return facts
+}
+
+// Rounds writes how many a plan has, as in "10" or "10 to 30".
+func Rounds(p results.Plan) string {
+	fewest, most := p.RoundsRange()
+	return strconv.Itoa(fewest) + when(most > fewest, " to "+strconv.Itoa(most))
 }
 
 func imageRole(image results.Image) string {

@@ -43,10 +43,10 @@ func gaps(run results.Run, cases []Case) []string {
 			short = append(short, c.ID.String())
 		}
 	}
-	switch {
-	case run.Plan.Rounds < stats.MinRounds:
-		warnings = append(warnings, fmt.Sprintf("Too few rounds for an interval: the run has %d, and a 95%% interval needs %d. Any difference shown may be chance.",
-			run.Plan.Rounds, stats.MinRounds))
+	switch _, most := run.Plan.RoundsRange(); {
+	case most < stats.MinRounds:
+		warnings = append(warnings, fmt.Sprintf("Too few rounds for an interval: the run has %s, and a 95%% interval needs %d. Any difference shown may be chance.",
+			Rounds(run.Plan), stats.MinRounds))
 	case len(short) > 0:
 		warnings = append(warnings, fmt.Sprintf("Too few rounds for an interval in %s: a 95%% interval needs %d good samples of a client.",
 			strings.Join(short, ", "), stats.MinRounds))

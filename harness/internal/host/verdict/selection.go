@@ -31,7 +31,7 @@ func (r Result) Select(hasWorkload, hasClient func(name string) bool) (Selection
 		if !known {
 			lack("workload", c.ID.Workload)
 		}
-		selected := results.Case{Workload: c.ID.Workload, Rows: c.ID.Rows, Conditions: c.ID.Conditions}
+		selected := results.Case{Workload: c.ID.Workload, Rows: c.ID.Rows, Conditions: c.ID.Conditions, Rounds: c.Rounds}
 		selected.Network = cmp.Or(selected.Network, r.Source.Network)
 		for _, client := range c.Clients {
 			if !hasClient(client) {

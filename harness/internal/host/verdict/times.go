@@ -3,7 +3,6 @@ package verdict
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/stats"
@@ -34,10 +33,7 @@ func oneMachine(reference, measured Result) bool {
 }
 
 func alike(a, b results.Machine) bool {
-	// A virtual machine reports a little more or less memory after each boot.
-	const memorySlack = 0.01
-	return a.CPUModel == b.CPUModel && a.Architecture == b.Architecture && a.CPUs == b.CPUs && a.Cores == b.Cores &&
-		math.Abs(float64(a.MemoryBytes-b.MemoryBytes)) <= memorySlack*float64(a.MemoryBytes)
+	return a.CPUModel == b.CPUModel && a.Architecture == b.Architecture && a.CPUs == b.CPUs && a.Cores == b.Cores && a.SameMemory(b)
 }
 
 func judgeTimes(contests []Contest, tolerance float64) (changes []TimeChange) {
