@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,9 +40,8 @@ var drivers = map[string]func(task) client{}
 const (
 	// settleTime lets the server finish with the login or the last statement before the clock starts.
 	settleTime = 10 * time.Millisecond
-	// A second query shorter than steadyBelow is mostly noise, so some more follow.
+	// A second query shorter than steadyBelow may be mostly noise, so some more follow.
 	steadyBelow = 20 * time.Millisecond
-	furtherRuns = 6
 )
 
 // Sample connects once and runs the case at least twice. It does not judge the answers.
@@ -84,8 +84,9 @@ func Sample(ctx context.Context, server protocol.Server, request protocol.Measur
 	if sample.PeakMemoryBytes, err = peakMemory(measured.process()); err != nil {
 		return sample, err
 	}
-	if !t.Case.Insert && sample.Second.Seconds < steadyBelow.Seconds() {
-		if sample.Further, err = runFurther(ctx, measured, t.FirstSet+2); err != nil {
+	// No verdict judges a limit, which is known by its weaker check.
+	if t.Check == protocol.CheckValues && !t.Case.Insert && sample.Second.Seconds < steadyBelow.Seconds() {
+		if sample.Further, err = runFurther(ctx, measured, sample.Second, t.FirstSet+2); err != nil {
 			return sample, err
 		}
 	}
@@ -101,18 +102,23 @@ func Sample(ctx context.Context, server protocol.Server, request protocol.Measur
 	return sample, err
 }
 
-// runFurther runs the query again and again, each time just as the second.
-func runFurther(ctx context.Context, measured client, firstSet int) ([]protocol.Timing, error) {
-	timings := make([]protocol.Timing, furtherRuns)
-	for i := range timings {
+// runFurther runs the query again and again, each time just as the second, until the times have a steady median.
+func runFurther(ctx context.Context, measured client, second protocol.Timing, firstSet int) (further []protocol.Timing, _ error) {
+	for seconds := []float64{second.Seconds}; !isSteady(seconds); {
 		runtime.GC()
 		time.Sleep(settleTime)
-		var err error
-		if timings[i], err = measured.run(ctx, firstSet+i); err != nil {
-			return nil, fmt.Errorf("run %d: %w", i+3, err)
+		timing, err := measured.run(ctx, firstSet+len(further))
+		if err != nil {
+			return nil, fmt.Errorf("run %d: %w", len(further)+3, err)
 		}
+		further, seconds = append(further, timing), append(seconds, timing.Seconds)
 	}
-	return timings, nil
+	return further, nil
+}
+
+// isSteady takes three times that agree to within a tenth, or else seven.
+func isSteady(seconds []float64) bool {
+	return len(seconds) == 3 && slices.Max(seconds) <= 1.1*slices.Min(seconds) || len(seconds) == 7
 }
 
 func newTask(server protocol.Server, request protocol.Measure) (t task, err error) {
