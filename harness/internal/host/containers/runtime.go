@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"flightbench/harness/internal/guest/probe"
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/docker"
@@ -76,6 +78,8 @@ type Runtime struct {
 	client       docker.Image
 	probeArchive []byte
 	runID        string
+	// lastClient is the end of the last command's container, until that has been waited for.
+	lastClient *errgroup.Group
 	// firstProbe is set if the images are those of release 1.0.0, from a bundle or a resumed run.
 	firstProbe bool
 }

@@ -2,7 +2,6 @@ package containers
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -94,10 +93,8 @@ func (s *site) supervisor(role string, limits results.Limits) docker.Spec {
 }
 
 func (s *site) Supervise(ctx context.Context, command probe.Command, place runner.Place) (outcome probe.Outcome, err error) {
-	spec := s.supervisor("client", s.Plan.ClientLimits)
-	runtime := s.runtime
-	if apart := runtime.Apart; apart != nil {
-		runtime = apart.Clients
+	spec, runtime := s.supervisor("client", s.Plan.ClientLimits), s.clients()
+	if s.runtime.Apart != nil {
 		spec.Image, spec.Run, spec.Network = runtime.client.ID, runtime.runID, docker.HostNetwork
 	}
 	if image, own := runtime.own[place.Client]; own {
@@ -108,26 +105,22 @@ func (s *site) Supervise(ctx context.Context, command probe.Command, place runne
 	if err != nil {
 		return outcome, err
 	}
-	outcome.Started = time.Now()
 	client, err := runtime.Engine.Create(ctx, spec)
 	if err != nil {
 		return outcome, err
 	}
-	defer func() { err = errors.Join(err, client.Remove()) }()
 	if err := copyFiles(ctx, client, place.Files); err != nil {
-		return outcome, err
+		return outcome, errors.Join(err, client.Remove())
 	}
-	var stdout, stderr bytes.Buffer
-	exit, err := client.Converse(ctx, stdin, &stdout, &stderr)
-	if err != nil {
-		return outcome, err
+	return runtime.supervise(ctx, client, stdin)
+}
+
+// clients returns the runtime that the clients run on.
+func (s *site) clients() *Runtime {
+	if apart := s.runtime.Apart; apart != nil {
+		return apart.Clients
 	}
-	if exit.Status != 0 { // the probe went down with its client
-		outcome.Failure, outcome.OutOfMemory, outcome.Stderr = fmt.Sprint("exit status ", exit.Status), exit.OutOfMemory, stderr.Bytes()
-		return outcome, nil
-	}
-	err = json.Unmarshal(stdout.Bytes(), &outcome)
-	return outcome, err
+	return s.runtime
 }
 
 // copyFiles streams a workload's files into a container.
@@ -204,7 +197,8 @@ func (s *site) Log() string {
 	return strings.TrimSpace(s.server.Log(ctx, build.TailLines))
 }
 
-func (s *site) Close() (err error) {
+func (s *site) Close() error {
+	err := s.clients().awaitLastClient() // it uses the server's network
 	for _, undo := range slices.Backward(s.undo) {
 		err = errors.Join(err, undo())
 	}

@@ -236,7 +236,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec, stdin []byte, stdout, stder
 		return Exit{}, err
 	}
 	defer func() { err = errors.Join(err, created.Remove()) }()
-	return created.Converse(ctx, stdin, stdout, stderr)
+	return created.Converse(ctx, bytes.NewReader(stdin), stdout, stderr)
 }
 
 // Output runs a container that needs no input, and returns what it prints.

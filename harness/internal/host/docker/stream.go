@@ -23,10 +23,10 @@ func (c *Container) startAttached(ctx context.Context) (types.HijackedResponse, 
 	return stream, nil
 }
 
-// Converse starts an Attached container, writes stdin to it, and copies its
+// Converse starts an Attached container, copies stdin to it, and copies its
 // output until it ends. The input stays open: not every proxy passes on the
 // closing of one direction.
-func (c *Container) Converse(ctx context.Context, stdin []byte, stdout, stderr io.Writer) (Exit, error) {
+func (c *Container) Converse(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (Exit, error) {
 	stream, err := c.startAttached(ctx)
 	if err != nil {
 		return Exit{}, err
@@ -34,7 +34,7 @@ func (c *Container) Converse(ctx context.Context, stdin []byte, stdout, stderr i
 	defer stream.Close()
 	defer context.AfterFunc(ctx, stream.Close)()
 	// A program that ends without reading is judged by its exit status.
-	go func() { _, _ = stream.Conn.Write(stdin) }()
+	go func() { _, _ = io.Copy(stream.Conn, stdin) }()
 	if _, err := stdcopy.StdCopy(stdout, stderr, stream.Reader); err != nil || ctx.Err() != nil {
 		return Exit{}, fmt.Errorf("read from the %s container: %w", c.Role, errors.Join(ctx.Err(), err))
 	}

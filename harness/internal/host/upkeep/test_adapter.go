@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/docker/go-units"
 
@@ -82,7 +83,7 @@ func runAsPostgres(ctx context.Context, engine *docker.Engine, image docker.Imag
 	if err := container.CopyIn(ctx, "/", archive); err != nil {
 		return err
 	}
-	exit, err := container.Converse(ctx, nil, out, out)
+	exit, err := container.Converse(ctx, strings.NewReader(""), out, out)
 	if err == nil && exit.Status != 0 {
 		err = fmt.Errorf("the tests ended with status %d", exit.Status)
 	}
