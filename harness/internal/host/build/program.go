@@ -73,6 +73,10 @@ func (t Tree) Build(ctx context.Context, program Program, arch string) (File, er
 	if program.Race {
 		args, variant = append(args, "-race"), arch+"-race"
 	}
+	if program == Client {
+		// Every sample reads all of it, and a third would be tables for a debugger.
+		args = append(args, "-ldflags=-w")
+	}
 	// The path is stable so that go can see that the program is up to date.
 	output := filepath.Join(t.Dir, "bin", variant, program.Name)
 	command := Go(ctx, "linux", arch, append(args, "-trimpath", "-buildvcs=false", "-o", output, program.Package)...)
