@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"flightbench/harness/internal/host/bench"
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/docker"
 	"flightbench/harness/internal/host/local"
@@ -58,6 +59,16 @@ func TestReproducePublished(t *testing.T) {
 	if run := u.finished("run"); strings.Join(run.Plan.Cases[0].Clients, " ") != "flight libpq psql" || !strings.Contains(strings.ToLower(output), "compared with") {
 		t.Errorf("clients %v\n%s", run.Plan.Clients, output)
 	}
+}
+
+func TestAFinishedRunIsProlonged(t *testing.T) {
+	u := newUser(t)
+	u.succeeds(flavoured("bench", "-sizes=1,2", "-rounds=1", "-clients=flight", "-out=run")...)
+	must(bench.Prolong(t.Context(), filepath.Join(u.dir, "run"), []results.CaseID{{Workload: "integer", Rows: 2}}, bench.Options{Log: t.Output()}))
+	if samples := u.finished("run").Samples; len(samples) != 3 || samples[2].Rows != 2 || samples[2].Round != 2 {
+		t.Errorf("got %+v", samples)
+	}
+	u.reportHas("run", "Rounds were added where a verdict was still open: 1 in integer 2.")
 }
 
 // forgetBundled removes the names under which a run's images travel.

@@ -55,6 +55,23 @@ func Resume(ctx context.Context, dir string, options Options) (outcome Outcome, 
 	return outcome, err
 }
 
+// Prolong doubles the rounds of some cases of the finished run in dir, and takes their samples.
+func Prolong(ctx context.Context, dir string, cases []results.CaseID, options Options) (Outcome, error) {
+	store, run, err := results.Reopen(dir)
+	if err != nil {
+		return Outcome{}, err
+	}
+	for i, c := range run.Plan.Cases {
+		if rounds := run.Plan.RoundsOf(c); slices.Contains(cases, c.ID()) {
+			run.Plan.Cases[i].AddedRounds += min(rounds, results.MostRounds-rounds)
+		}
+	}
+	if err := errors.Join(store.Describe(run.Record), store.Close()); err != nil {
+		return Outcome{}, err
+	}
+	return Resume(ctx, dir, options)
+}
+
 // changed names a difference that matters between two environments, if there is one.
 func changed(then, now results.Environment) string {
 	if then.ServerHost != nil && now.ServerHost != nil {

@@ -61,6 +61,9 @@ func onlyResumeFlags(set *flag.FlagSet) (err error) {
 	return err
 }
 
+// mostDoublings bounds a rerun's time, and how often it may look at its own verdict.
+const mostDoublings = 2
+
 func reproduceVerb(set *flag.FlagSet) action {
 	from := set.String("from", verdict.DefaultReference, "a published result's name, a CSV file, a run's folder or a bundle (default apache-0.1.0)")
 	judging := defineJudgeFlags(set)
@@ -104,6 +107,13 @@ func reproduceVerb(set *flag.FlagSet) action {
 			return err
 		}
 		judged := judging.judge(reference, verdict.FromRun("this run", outcome.Run))
+		for doublings := 0; doublings < mostDoublings && !flags.given("rounds") && len(judged.OpenCases()) > 0; doublings++ {
+			fmt.Fprintln(call.Stderr, "A few claims are still open, so their cases get as many rounds again.")
+			if outcome, err = bench.Prolong(ctx, outcome.Dir, judged.OpenCases(), options); err != nil {
+				return err
+			}
+			judged = judging.judge(reference, verdict.FromRun("this run", outcome.Run))
+		}
 		if err := report.WriteVerdict(outcome.Dir, judged); err != nil {
 			return err
 		}

@@ -1,6 +1,6 @@
 // Package experiment turns what a user asks for into a results.Plan that fits a
 // machine. Flags win over a plan file, which wins over the result being
-// reproduced, which wins over the defaults. Nothing edits a plan afterwards.
+// reproduced, which wins over the defaults.
 package experiment
 
 import (

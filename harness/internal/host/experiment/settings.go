@@ -119,8 +119,7 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 	if server.Origin == results.FromImage {
 		// Apache's adapter keeps a worker for every past login, and does not survive an idle timeout.
 		set("arrow_flight_sql.session_timeout", "-1")
-		_, rounds := p.RoundsRange()
-		set("max_worker_processes", fmt.Sprint(32+4*rounds*mostCasesOnOneServer(p)*max(mostConnections(p), 1)))
+		set("max_worker_processes", fmt.Sprint(32+4*mostRoundsOnOneServer(p)*max(mostConnections(p), 1)))
 	}
 	var arguments []string
 	for _, setting := range Override(settings, server.Settings) {
@@ -134,9 +133,14 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 	return arguments
 }
 
-func mostCasesOnOneServer(p results.Plan) (most int) {
+// mostRoundsOnOneServer leaves out added rounds, which get a fresh server and must find the same settings.
+func mostRoundsOnOneServer(p results.Plan) (most int) {
 	for _, cases := range Loads(p) {
-		most = max(most, len(cases))
+		rounds := 0
+		for _, c := range cases {
+			rounds += p.RoundsOf(c) - c.AddedRounds
+		}
+		most = max(most, rounds)
 	}
 	return most
 }

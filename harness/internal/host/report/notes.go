@@ -72,7 +72,20 @@ func runNotes(run results.Run) []string {
 			}
 		}
 	}
-	return append(notes, conditionNotes(run)...)
+	return slices.Concat(notes, conditionNotes(run), addedRoundsNote(run.Plan))
+}
+
+func addedRoundsNote(p results.Plan) []string {
+	var added []string
+	for _, c := range p.Cases {
+		if c.AddedRounds > 0 {
+			added = append(added, fmt.Sprintf("%d in %s", c.AddedRounds, c.ID()))
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	return []string{"Rounds were added where a verdict was still open: " + strings.Join(added, ", ") + "."}
 }
 
 func onServer(text, server string) string {

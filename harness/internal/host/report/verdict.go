@@ -98,7 +98,7 @@ func qualifier(claim verdict.Claim) string {
 	switch {
 	case !claim.Binding():
 		return " (compared only)"
-	case claim.Noisy && claim.Outcome == verdict.Inconclusive:
+	case claim.Excused():
 		return " (too noisy in A)"
 	}
 	return ""

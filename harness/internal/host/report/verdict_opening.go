@@ -61,12 +61,12 @@ func conclusion(v verdict.Verdict) string {
 		sentences = append(sentences, fmt.Sprintf("That the adapter is %s is taken on trust; %s.", summary.AdapterName(adapter), version))
 	}
 
-	binding, noisy := v.Count(verdict.Claim.Binding), v.Count(verdict.Claim.BindingButNoisy)
+	binding, excused := v.Count(verdict.Claim.Binding), v.Count(verdict.Claim.Excused).Total()
 	exempt := v.Count(func(c verdict.Claim) bool { return !c.Binding() })
 	ratios, winners := v.TalliesOf(verdict.Claim.Binding)
 	say(ratios.Total() > 0, "Ratios that bind: "+tally(ratios))
 	say(winners.Total() > 0, "Winners that bind: "+tally(winners))
-	say(noisy.Inconclusive > 0, fmt.Sprintf("Of the inconclusive, %d could not hold even in an exact copy of %s, which is too noisy there.", noisy.Inconclusive, v.Reference.Name))
+	say(excused > 0, fmt.Sprintf("Of the inconclusive, %s too noisy in %s for a rerun to confirm.", counted(excused, "is", "are"), v.Reference.Name))
 	say(binding.Inconclusive > 0 && v.Standing() != verdict.Reproduced, inconclusiveAdvice(v))
 	say(exempt.Total() > 0, "Compared only: "+tally(exempt))
 	say(binding.Differs > 0 && !v.SameAdapter, fmt.Sprintf("This is a failure: %d of the differences came from the same programs on both sides.", binding.Differs))

@@ -17,6 +17,8 @@ type Case struct {
 	Clients []string `json:"clients"`
 	// Rounds is 0 unless the case has another number than its plan.
 	Rounds int `json:"rounds,omitempty"`
+	// AddedRounds came after those, because a verdict on the case was still open.
+	AddedRounds int `json:"added_rounds,omitempty"`
 	// ClientsNamed means that they were asked for, and are not the default ones.
 	ClientsNamed bool `json:"-"`
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A Plan is what a run sets out to measure. It is fixed before the first server
-// starts, and describes its workloads, servers and clients itself, so that a
+// A Plan is what a run sets out to measure. Apart from AddedRounds it is fixed before the
+// first server starts. It describes its workloads, servers and clients itself, so that a
 // report needs nothing else. With the images it is enough to repeat the run.
 type Plan struct {
 	Workloads []Workload `json:"workloads"`
@@ -103,7 +103,7 @@ func (p Plan) External() bool {
 
 // RoundsOf returns the rounds of one of the plan's cases.
 func (p Plan) RoundsOf(c Case) int {
-	return cmp.Or(c.Rounds, p.Rounds)
+	return cmp.Or(c.Rounds, p.Rounds) + c.AddedRounds
 }
 
 // RoundsRange returns the fewest and the most rounds of any case.

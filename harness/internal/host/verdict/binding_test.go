@@ -134,6 +134,29 @@ func TestNoiseExcusesOnlyTheReferenceAndOnlyInAFewClaims(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}
 	}
+	if got := judgeRuns(noisyAt(1, 0), noisyAt(2, 1)).OpenCases(); !slices.Equal(got, []results.CaseID{{Workload: "integer", Rows: 1}}) {
+		t.Errorf("a rerun with one noisy case should prolong %v", got)
+	}
+	if got := judgeRuns(noisyAt(1, 0), noisyAt(2, 4)).OpenCases(); got != nil {
+		t.Errorf("a rerun with many should prolong %v", got)
+	}
+}
+
+func TestANoisyReferenceDoesNotExcuseALikelyChange(t *testing.T) {
+	steady := simulation(usual, 8, 10, 0.001, 1).Run()
+	// In the reference, one client of one case is 15% slower and 15% faster by turns.
+	scaled := func(even, odd float64) results.Run {
+		return edited(steady, func(s *results.Sample) {
+			if s.Rows == 1 && s.Client == "pgx" {
+				s.Seconds *= []float64{even, odd}[s.Round%2]
+			}
+		})
+	}
+	for factor, want := range map[float64]Standing{1.15: Reproduced, 1.35: ReproducedInPart, 1.6: NotReproduced} {
+		if got := judgeRuns(scaled(1.15, 1/1.15), scaled(factor, factor)).Standing(); got != want {
+			t.Errorf("%g times as slow: got %s, want %s", factor, got, want)
+		}
+	}
 }
 
 func TestTheSteadierFigureIsJudgedAgainstItsLike(t *testing.T) {

@@ -48,6 +48,11 @@ func (b band) holds(usual stats.Estimate) bool {
 	return usual.HasInterval() && b.low <= usual.Low && usual.High <= b.high
 }
 
+// leansOut reports whether a change is put beyond the band, with an interval that rules out no change at all.
+func (b band) leansOut(change stats.Estimate) bool {
+	return change.HasInterval() && (change.Median > b.high && change.Low > 1 || change.Median < b.low && change.High < 1)
+}
+
 // judge takes one quantity's intervals at the usual and at the strict level.
 func (b band) judge(usual, strict stats.Estimate) Outcome {
 	switch {

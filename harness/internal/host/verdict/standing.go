@@ -1,6 +1,10 @@
 package verdict
 
-import "slices"
+import (
+	"slices"
+
+	"flightbench/harness/internal/host/results"
+)
 
 // A Tally counts claims by outcome.
 type Tally struct{ Holds, Differs, Inconclusive int }
@@ -66,7 +70,7 @@ const (
 
 // Standing sums the claims up.
 func (v Verdict) Standing() Standing {
-	binding, noisy := v.Count(Claim.Binding), v.Count(Claim.BindingButNoisy)
+	binding := v.Count(Claim.Binding)
 	ratios, _ := v.TalliesOf(Claim.Binding)
 	switch {
 	case len(v.Contests) == 0:
@@ -78,8 +82,30 @@ func (v Verdict) Standing() Standing {
 	case ratios.Holds == 0:
 		return Undecided
 	// A few claims that the reference cannot show are excused, but not a reference that shows little.
-	case binding.Inconclusive > noisy.Inconclusive || 4*noisy.Inconclusive > binding.Total() || !v.Covered():
+	case v.Count(Claim.Open).Total() > 0 || !v.fewAreInconclusive() || !v.Covered():
 		return ReproducedInPart
 	}
 	return Reproduced
+}
+
+func (v Verdict) fewAreInconclusive() bool {
+	binding := v.Count(Claim.Binding)
+	return 4*binding.Inconclusive <= binding.Total()
+}
+
+// OpenCases returns the measured cases in which more rounds could turn "in part" into a plain answer.
+// If much is inconclusive there are none: that takes a quieter machine, or more rounds for all.
+func (v Verdict) OpenCases() (cases []results.CaseID) {
+	if v.Standing() != ReproducedInPart || !v.fewAreInconclusive() {
+		return nil
+	}
+	for _, contest := range v.Contests {
+		id := contest.measured.ID
+		id.Server = "" // a round spans all servers
+		open := contest.Winner.Open() || slices.ContainsFunc(contest.Ratios, func(r Ratio) bool { return r.Open() })
+		if open && !slices.Contains(cases, id) {
+			cases = append(cases, id)
+		}
+	}
+	return cases
 }

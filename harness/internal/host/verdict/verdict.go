@@ -60,15 +60,20 @@ type Times struct {
 type Claim struct {
 	Outcome   Outcome
 	Exemption Exemption
-	// Noisy means that it does not hold even between the reference and an exact copy.
+	// Noisy means that the reference is too unsure of it for any rerun to be expected to confirm it.
 	Noisy bool
+	// moved means that the measured side points to a change beyond the tolerance, short of showing one.
+	moved bool
 }
 
 // Binding reports whether the claim should be reproduced.
 func (c Claim) Binding() bool { return c.Exemption == "" }
 
-// BindingButNoisy reports whether it should, but the reference is too noisy to show it.
-func (c Claim) BindingButNoisy() bool { return c.Binding() && c.Noisy }
+// Excused reports whether it should be, but only the reference's noise leaves it inconclusive.
+func (c Claim) Excused() bool { return c.Binding() && c.Outcome == Inconclusive && c.Noisy && !c.moved }
+
+// Open reports whether it binds, is inconclusive and has no such excuse.
+func (c Claim) Open() bool { return c.Binding() && c.Outcome == Inconclusive && !c.Excused() }
 
 // A Ratio is a client's speed-up over another.
 type Ratio struct {
@@ -183,7 +188,8 @@ func (v *Verdict) judgeRatios(contest *Contest, strict float64) {
 		ratio.Claim = Claim{
 			Outcome:   within.judge(ratio.Change, strictChange),
 			Exemption: v.exemption(contest, ratio.Client, ratio.ReferenceOver, ratio.MeasuredOver),
-			Noisy:     !within.holds(stats.Change(ratio.Reference, ratio.Reference)),
+			Noisy:     !ratio.Reference.HasInterval() || ratio.Reference.High/ratio.Reference.Low > within.high,
+			moved:     within.leansOut(ratio.Change),
 		}
 	}
 }
