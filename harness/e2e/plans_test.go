@@ -154,7 +154,9 @@ func TestABundleOfTheFirstReleaseReproduces(t *testing.T) {
 	(&user{t, "go", sources, nil}).succeeds("build", "-trimpath", "-buildvcs=false", "-o", "old", "./cmd/flightbench")
 	sender := newUser(t)
 	sender.command = filepath.Join(sources, "old")
-	sender.succeeds(flavoured("bench", "-workloads=integer:1K,insert-integer:10", "-clients=flight,flight-executor,libpq,wire", "-rounds=1", "-out=run")...)
+	// On a base that has all its packages already, it downloads none.
+	base := "-base=" + must(builder.Toolchain(t.Context())).ID
+	sender.succeeds(append(flavoured("bench", "-workloads=integer:1K,insert-integer:10", "-clients=flight,flight-executor,libpq,wire", "-rounds=1", "-out=run"), base)...)
 	sent := sender.finished("run")
 	bundle := strings.TrimSpace(sender.succeeds("bundle", "run"))
 	t.Cleanup(func() { forgetBundled(t, sent) })
