@@ -34,7 +34,7 @@ func machinesParagraph(v verdict.Verdict) paragraph {
 	}
 	machines := fmt.Sprintf("The machines of %s (A) and %s (B) differ", v.Reference.Name, v.Measured.Name)
 	if len(parts) == 0 {
-		return paragraph(machines + " in nothing that both sides recorded.")
+		return paragraph(machines + " by no more than noise, in all that both sides recorded.")
 	}
 	return paragraph(machines + ". " + strings.Join(parts, ". ") + ".")
 }
