@@ -166,6 +166,7 @@ func TestEngines(t *testing.T) {
 		}
 		tester.succeeds(loadImages)
 		tester.fails("flightbench bench -sizes=1K", "Delegate=")
+		tester.succeeds("docker image rm flightbench/client:17") // the refused run built it, to read its limits back
 		shell{t, g, "root", ""}.succeeds(recipe + "systemctl restart user@$(id -u tester)")
 		tester.succeeds(start)
 		if engine := bundles.exercise(tester, "rootless").Environment.Docker; !engine.Rootless {
