@@ -36,10 +36,10 @@ func TestEveryClientAndTheRecord(t *testing.T) {
 		}
 	}
 	env := run.Environment
-	if env.ServerLimits != run.Plan.ServerLimits || env.ClientLimits != run.Plan.ClientLimits || env.ServerLimits.MemoryBytes != 1<<30 {
-		t.Errorf("limits in force: %+v, %+v", env.ServerLimits, env.ClientLimits)
+	if env.ServerResources != run.Plan.ServerResources || env.ClientResources != run.Plan.ClientResources || env.ServerResources.MemoryBytes != 1<<30 {
+		t.Errorf("limits in force: %+v, %+v", env.ServerResources, env.ClientResources)
 	}
-	if env.Adapter.Name != results.OwnAdapter || env.Machine.Kernel == "" || len(env.Images[0].Packages) == 0 || len(env.Build.Modules) == 0 || len(env.Postgres.Settings) == 0 {
+	if env.Adapter.Name != results.BuiltinAdapter || env.Machine.Kernel == "" || len(env.Images[0].Packages) == 0 || len(env.Build.Modules) == 0 || len(env.Postgres.Settings) == 0 {
 		t.Errorf("environment: %+v", env)
 	}
 	if record := string(must(os.ReadFile(filepath.Join(u.dir, "run/run.json")))); strings.Contains(record, `"`+must(os.Hostname())+`"`) || strings.Contains(record, u.dir) {
@@ -176,7 +176,7 @@ func TestFallsBackToTheLocalRuntime(t *testing.T) {
 	if !strings.Contains(output, "Running without Docker") || run.Plan.Runtime != results.RuntimeLocal || len(run.Samples) < 9 {
 		t.Errorf("target %+v\n%s", run.Plan.Runtime, output)
 	}
-	if env := run.Environment; env.ServerLimits.CPUs != run.Plan.ServerLimits.CPUs || len(env.NotIsolated) == 0 {
+	if env := run.Environment; env.ServerResources.CPUs != run.Plan.ServerResources.CPUs || len(env.NotIsolated) == 0 {
 		t.Errorf("environment: %+v", env)
 	}
 	if left := must(os.ReadDir(scratch)); len(left) > 0 {

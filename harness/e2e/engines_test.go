@@ -126,7 +126,7 @@ func TestClientsOnAnotherEngine(t *testing.T) {
 	}
 	run := u.finished("run")
 	nothingLeft(t, run.ID+"-clients")
-	if env := run.Environment; env.ServerHost.Machine.CPUs == 0 || env.ClientLimits.CPUs != "1" || env.ServerLimits.CPUs != "0" || run.Samples[0].ServerCPUSeconds <= 0 {
+	if env := run.Environment; env.ServerHost.Machine.CPUs == 0 || env.ClientResources.CPUs != "1" || env.ServerResources.CPUs != "0" || run.Samples[0].ServerCPUSeconds <= 0 {
 		t.Errorf("got %+v and %+v", env, run.Samples[0])
 	}
 	if strings.Contains(string(must(os.ReadFile(u.dir+"/run/run.json"))), "127.0.0.2") {

@@ -39,7 +39,7 @@ func TestAFaultyClientFailsTheRunAndTheOthersGoOn(t *testing.T) {
 		build.File{Name: "fault.c", Content: must(os.ReadFile("testdata/fault.c"))}))
 	request := experiment.Request{
 		Sizes: "101,102,103,104", Clients: "libpq,pgx", Rounds: 1, Timeout: 4 * time.Second,
-		ClientLimits: results.Limits{MemoryBytes: 160 << 20},
+		ClientLimits: results.Resources{MemoryBytes: 160 << 20},
 	}
 	outcome := must(bench.New(t.Context(), request, results.Plan{}, filepath.Join(t.TempDir(), "run"), bench.Options{
 		Log: io.Discard,

@@ -97,10 +97,10 @@ func TestCleanWouldSpareAUsersImagesAndContainers(t *testing.T) {
 	theirs := dockerCLI(t, "commit", container)
 	defer dockerCLI(t, "rmi", theirs)
 
-	if names := must(engine.OwnImages(t.Context(), build.Repositories())); !slices.Contains(names, ours.Name) || slices.Contains(names, theirs) {
+	if names := must(engine.LabelledImages(t.Context(), build.Repositories())); !slices.Contains(names, ours.Name) || slices.Contains(names, theirs) {
 		t.Errorf("would remove %v", names)
 	}
-	if slices.ContainsFunc(must(engine.OwnContainers(t.Context())), func(c *docker.Container) bool { return c.ID == container }) {
+	if slices.ContainsFunc(must(engine.LabelledContainers(t.Context())), func(c *docker.Container) bool { return c.ID == container }) {
 		t.Error("would remove the user's container")
 	}
 }

@@ -6,8 +6,8 @@ type Case struct {
 	Database string `json:"database"`
 	// ReadOnly is set on a database that is not ours.
 	ReadOnly bool `json:"read_only,omitempty"`
-	// Own is set for a user's query, whose answer may change.
-	Own    bool `json:"own,omitempty"`
+	// Custom is set for a user's query, whose answer may change.
+	Custom bool `json:"own,omitempty"`
 	Insert bool `json:"insert,omitempty"`
 	// Seed determines the rows to insert.
 	Seed     int64    `json:"seed"`

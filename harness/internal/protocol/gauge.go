@@ -6,9 +6,9 @@ import (
 	"net"
 )
 
-// ServeGauge answers each byte that a connection sends with the present reading
+// ServeCounter answers each byte that a connection sends with the present reading
 // of a counter, as 8 big-endian bytes. It returns when the listener is closed.
-func ServeGauge(listener net.Listener, read func() int64) error {
+func ServeCounter(listener net.Listener, read func() int64) error {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
@@ -28,8 +28,8 @@ func ServeGauge(listener net.Listener, read func() int64) error {
 	}
 }
 
-// ReadGauge takes one reading from a connection to ServeGauge.
-func ReadGauge(conn io.ReadWriter) (reading int64, err error) {
+// ReadCounter takes one reading from a connection to ServeGauge.
+func ReadCounter(conn io.ReadWriter) (reading int64, err error) {
 	if _, err = conn.Write([]byte{0}); err == nil {
 		err = binary.Read(conn, binary.BigEndian, &reading)
 	}

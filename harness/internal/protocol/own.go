@@ -1,14 +1,14 @@
 package protocol
 
-// OwnDriver runs a user's program, which is named by the arguments of ClientProgram.
+// CustomDriver runs a user's program, which is named by the arguments of ClientProgram.
 // The two exchange lines of JSON, which docs/clients.md describes.
-const OwnDriver = "own"
+const CustomDriver = "own"
 
-// OwnVersion is the version of that exchange. Keys may be added within it.
-const OwnVersion = 1
+// CustomVersion is the version of that exchange. Keys may be added within it.
+const CustomVersion = 1
 
-// OwnLogin is the first line that a user's program reads.
-type OwnLogin struct {
+// CustomLogin is the first line that a user's program reads.
+type CustomLogin struct {
 	Version int `json:"version"`
 	// URL is for libpq, without the password.
 	URL      string `json:"url"`
@@ -20,16 +20,16 @@ type OwnLogin struct {
 	Settings []Setting `json:"settings"`
 }
 
-// OwnQuery is each further line.
-type OwnQuery struct {
+// CustomQuery is each further line.
+type CustomQuery struct {
 	Query      string   `json:"query"`
 	Parameters []string `json:"parameters"`
 	// LiteralQuery has the parameters written in.
 	LiteralQuery string `json:"literal_query"`
 }
 
-// OwnReply is any line that the program writes.
-type OwnReply struct {
+// CustomReply is any line that the program writes.
+type CustomReply struct {
 	Seconds float64 `json:"seconds"`
 	Format  string  `json:"format"`
 	Bytes   *int64  `json:"bytes"`

@@ -21,19 +21,19 @@ const Database = "afs_benchmark"
 
 // Job is one request. Exactly one of its pointers is set.
 type Job struct {
-	Version  int       `json:"version"`
-	Server   Server    `json:"server"`
-	Inspect  *Inspect  `json:"inspect,omitempty"`
-	Prepare  *Prepare  `json:"prepare,omitempty"`
-	Measure  *Measure  `json:"measure,omitempty"`
-	ReadBack *ReadBack `json:"read_back,omitempty"`
-	Drop     *Drop     `json:"drop,omitempty"`
-	Send     *Send     `json:"send,omitempty"`
-	Relay    *Relay    `json:"relay,omitempty"`
-	Sound    *Sound    `json:"sound,omitempty"`
-	// PatienceSeconds is how long Prepare and ReadBack bear with a lock, or with a
+	Version     int          `json:"version"`
+	Server      Server       `json:"server"`
+	Inspect     *Inspect     `json:"inspect,omitempty"`
+	Prepare     *Prepare     `json:"prepare,omitempty"`
+	Measure     *Measure     `json:"measure,omitempty"`
+	ReadBack    *ReadBack    `json:"read_back,omitempty"`
+	Drop        *Drop        `json:"drop,omitempty"`
+	Send        *Send        `json:"send,omitempty"`
+	Relay       *Relay       `json:"relay,omitempty"`
+	MeasureLink *MeasureLink `json:"sound,omitempty"`
+	// TimeoutSeconds is how long Prepare and ReadBack bear with a lock, or with a
 	// server that does not answer. Their own work may take longer. 0 is for ever.
-	PatienceSeconds float64 `json:"patience_seconds,omitempty"`
+	TimeoutSeconds float64 `json:"patience_seconds,omitempty"`
 }
 
 // Answer holds an error, or the field that the job's comment names.
@@ -82,7 +82,7 @@ type Setting struct {
 
 // The names that Inspect gives to adapters.
 const (
-	OurAdapter     = "flightbench"
+	BuiltinAdapter = "flightbench"
 	UnknownAdapter = "unknown"
 )
 
@@ -116,8 +116,8 @@ type Prepare struct {
 // Workload is the SQL of one case.
 type Workload struct {
 	Name string `json:"name"`
-	// Own marks a user's SQL.
-	Own bool `json:"own,omitempty"`
+	// Custom marks a user's SQL.
+	Custom bool `json:"own,omitempty"`
 	// Insert means that clients fill the table "data" instead of running Query.
 	Insert bool `json:"insert,omitempty"`
 	// Prepare is a psql script, which is given :rows and :seed.
@@ -154,8 +154,8 @@ type Measure struct {
 	Adapter  Adapter   `json:"adapter"`
 	// The nth run of the query, from 0, takes the parameters of set FirstSet + n.
 	FirstSet int `json:"first_set,omitempty"`
-	// Load, if set, follows the first two runs.
-	Load *Load `json:"load,omitempty"`
+	// LoadTest, if set, follows the first two runs.
+	LoadTest *LoadTest `json:"load,omitempty"`
 	// ServerCPUs is how many connections a parallel driver opens.
 	ServerCPUs int `json:"server_cpus"`
 	// MemoryBytes is the client's memory limit, or 0 if it has none.
@@ -164,12 +164,12 @@ type Measure struct {
 	Sender string `json:"sender,omitempty"`
 	// The addresses of the gauges to read around each timed query, if there are any:
 	// the far end's CPU time in nanoseconds, and the bytes through a link.
-	CPUGauge   string `json:"cpu_gauge,omitempty"`
-	BytesGauge string `json:"bytes_gauge,omitempty"`
+	CPUCounter   string `json:"cpu_gauge,omitempty"`
+	BytesCounter string `json:"bytes_gauge,omitempty"`
 }
 
-// Load is many queries on several connections at once.
-type Load struct {
+// LoadTest is many queries on several connections at once.
+type LoadTest struct {
 	Connections int     `json:"connections"`
 	Seconds     float64 `json:"seconds"`
 	// Rate is the queries a second, over all connections. At 0 each sends as soon as it can.
@@ -196,8 +196,8 @@ type Relay struct {
 	LinkQuality
 	Routes []Route `json:"routes"`
 	// Echo is where it listens for Sound, and Gauge where it tells the bytes so far.
-	Echo  string `json:"echo"`
-	Gauge string `json:"gauge"`
+	Echo    string `json:"echo"`
+	Counter string `json:"gauge"`
 }
 
 // A Route passes the connections to one address on to another.
@@ -206,8 +206,8 @@ type Route struct {
 	Target string `json:"target"`
 }
 
-// Sound measures a link, from the clients' side. It answers with Link.
-type Sound struct {
+// MeasureLink measures a link, from the clients' side. It answers with Link.
+type MeasureLink struct {
 	Echo string `json:"echo"`
 	// Expected only sizes the measurement.
 	Expected LinkQuality `json:"expected"`

@@ -11,9 +11,9 @@ type Sample struct {
 	First          Timing  `json:"first"`
 	Second         Timing  `json:"second"`
 	// Further runs follow a short second one.
-	Further         []Timing `json:"further,omitempty"`
-	Loaded          *Loaded  `json:"loaded,omitempty"`
-	PeakMemoryBytes int64    `json:"peak_memory_bytes"`
+	Further         []Timing        `json:"further,omitempty"`
+	LoadTest        *LoadTestResult `json:"loaded,omitempty"`
+	PeakMemoryBytes int64           `json:"peak_memory_bytes"`
 	// What the gauges counted during the first two runs.
 	ServerCPUSeconds float64 `json:"server_cpu_seconds,omitempty"`
 	WireBytes        int64   `json:"wire_bytes,omitempty"`
@@ -31,8 +31,8 @@ type Timing struct {
 	Bytes int64 `json:"bytes,omitempty"`
 }
 
-// Loaded is how a Load went.
-type Loaded struct {
+// LoadTestResult is how a Load went.
+type LoadTestResult struct {
 	Queries int64   `json:"queries"`
 	Seconds float64 `json:"seconds"`
 	// Latencies count from when a query was due.
@@ -96,10 +96,10 @@ func (m Measure) Verify(sample Sample, inserted *Inserted) error {
 			return fmt.Errorf("%w from %s on run %d: %w", ErrWrongAnswer, m.Client, i+1, err)
 		}
 	}
-	if sample.Loaded == nil {
+	if sample.LoadTest == nil {
 		return nil
 	}
-	for _, answer := range sample.Loaded.Answers {
+	for _, answer := range sample.LoadTest.Answers {
 		if err := m.verifyRun(Timing{Received: answer.Received}, m.Case.Binding(answer.Set)); err != nil {
 			return fmt.Errorf("%w from %s under load: %w", ErrWrongAnswer, m.Client, err)
 		}

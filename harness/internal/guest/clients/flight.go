@@ -106,7 +106,7 @@ func (c *flightClient) close(ctx context.Context) {
 	if c.session == nil {
 		return
 	}
-	if c.Adapter.Name == protocol.OurAdapter {
+	if c.Adapter.Name == protocol.BuiltinAdapter {
 		// Closing the connection ends the session too, only later: perhaps during the next sample.
 		_, _ = c.session.CloseSession(c.session.Context(ctx), &flight.CloseSessionRequest{})
 	}

@@ -27,7 +27,7 @@ func (g *gauge) add(sign int64) error {
 	if g.conn == nil {
 		return nil
 	}
-	reading, err := protocol.ReadGauge(g.conn)
+	reading, err := protocol.ReadCounter(g.conn)
 	if err != nil {
 		return fmt.Errorf("read a gauge beside the server: %w", err)
 	}
@@ -39,7 +39,7 @@ type gauges struct{ cpu, bytes gauge }
 
 func openGauges(request protocol.Measure) (*gauges, error) {
 	g := new(gauges)
-	if err := errors.Join(g.cpu.open(request.CPUGauge), g.bytes.open(request.BytesGauge)); err != nil {
+	if err := errors.Join(g.cpu.open(request.CPUCounter), g.bytes.open(request.BytesCounter)); err != nil {
 		g.close()
 		return nil, fmt.Errorf("reach a gauge beside the server: %w", err)
 	}

@@ -65,7 +65,7 @@ func follow(ctx context.Context, c client, s schedule, report finished) error {
 
 // schedules deals a fixed rate's queries to the connections in turn.
 func schedules(t task, start time.Time) []schedule {
-	load := t.Load
+	load := t.LoadTest
 	window := time.Duration(load.Seconds * float64(time.Second))
 	all := make([]schedule, load.Connections)
 	for i := range all {
@@ -87,11 +87,11 @@ type tally struct {
 }
 
 // runLoad adds connections to the first, warms each with two queries as that one was, and runs all at once.
-func runLoad(ctx context.Context, t task, first client) (*protocol.Loaded, error) {
+func runLoad(ctx context.Context, t task, first client) (*protocol.LoadTestResult, error) {
 	// Results come without end now, and memory that is used again is faster than fresh.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	connections := []client{first}
-	for len(connections) < t.Load.Connections {
+	for len(connections) < t.LoadTest.Connections {
 		c := drivers[t.Driver](t)
 		defer c.close(ctx)
 		_, err := c.connect(ctx)
@@ -121,11 +121,11 @@ func runLoad(ctx context.Context, t task, first client) (*protocol.Loaded, error
 	if err := errors.Join(failures...); err != nil {
 		return nil, fmt.Errorf("under load: %w", err)
 	}
-	return summarise(*t.Load, planned, tallies, start, time.Now()), nil
+	return summarise(*t.LoadTest, planned, tallies, start, time.Now()), nil
 }
 
-func summarise(load protocol.Load, planned []schedule, tallies []tally, start, end time.Time) *protocol.Loaded {
-	var loaded protocol.Loaded
+func summarise(load protocol.LoadTest, planned []schedule, tallies []tally, start, end time.Time) *protocol.LoadTestResult {
+	var loaded protocol.LoadTestResult
 	var latencies []time.Duration
 	answers := map[protocol.Answered]bool{}
 	for i, own := range tallies {

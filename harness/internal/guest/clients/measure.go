@@ -90,12 +90,12 @@ func Sample(ctx context.Context, server protocol.Server, request protocol.Measur
 			return sample, err
 		}
 	}
-	if t.Load != nil {
-		if sample.Loaded, err = runLoad(ctx, t, measured); err != nil {
+	if t.LoadTest != nil {
+		if sample.LoadTest, err = runLoad(ctx, t, measured); err != nil {
 			return sample, err
 		}
 	}
-	if t.Case.Own && t.Verify(sample, nil) != nil {
+	if t.Case.Custom && t.Verify(sample, nil) != nil {
 		// The client may not be the one at fault.
 		sample.AnswerChanged, err = fixture.AnswerChanged(ctx, server, t.Case)
 	}

@@ -22,7 +22,7 @@ import (
 )
 
 func init() {
-	drivers[protocol.OwnDriver] = func(t task) client { return &ownClient{task: t, program: os.Args[1:]} }
+	drivers[protocol.CustomDriver] = func(t task) client { return &ownClient{task: t, program: os.Args[1:]} }
 }
 
 // ownClient drives a user's program, as docs/clients.md describes. This process sleeps while that one is on the clock.
@@ -64,7 +64,7 @@ func (c *ownClient) connect(ctx context.Context) (seconds float64, err error) {
 }
 
 // tell sends a request, and returns the time that the client says it took.
-func tell[Request protocol.OwnLogin | protocol.OwnQuery](c *ownClient, request Request) (float64, error) {
+func tell[Request protocol.CustomLogin | protocol.CustomQuery](c *ownClient, request Request) (float64, error) {
 	asked := time.Now()
 	_ = json.NewEncoder(c.input).Encode(request) // a client that has ended is found out by reading
 	reply, err := c.reply(`{"seconds": 0.123}`)
@@ -79,7 +79,7 @@ func tell[Request protocol.OwnLogin | protocol.OwnQuery](c *ownClient, request R
 	return reply.Seconds, nil
 }
 
-func (c *ownClient) reply(example string) (reply protocol.OwnReply, err error) {
+func (c *ownClient) reply(example string) (reply protocol.CustomReply, err error) {
 	line, err := c.output.ReadSlice('\n')
 	if errors.Is(err, io.EOF) && len(line) == 0 {
 		c.close(context.Background())
@@ -98,7 +98,7 @@ func (c *ownClient) run(_ context.Context, set int) (timing protocol.Timing, err
 	binding := c.Case.Binding(set)
 	// A client that has ended has no CPU time, which its reply will show.
 	cpuBefore, _ := probe.CPUTime(c.process())
-	if timing.Seconds, err = tell(c, protocol.OwnQuery{Query: c.Case.Query, Parameters: append([]string{}, binding.Values...), LiteralQuery: binding.Query}); err != nil {
+	if timing.Seconds, err = tell(c, protocol.CustomQuery{Query: c.Case.Query, Parameters: append([]string{}, binding.Values...), LiteralQuery: binding.Query}); err != nil {
 		return timing, err
 	}
 	cpuAfter, _ := probe.CPUTime(c.process())

@@ -75,7 +75,7 @@ func Relay(request protocol.Relay) error {
 		return listen(address, func(listener net.Listener) error { return l.serve(listener, target) })
 	}
 	const anyPort = "127.0.0.1:0"
-	_, gaugeErr := listen(request.Gauge, func(listener net.Listener) error { return protocol.ServeGauge(listener, l.carried.Load) })
+	_, gaugeErr := listen(request.Counter, func(listener net.Listener) error { return protocol.ServeCounter(listener, l.carried.Load) })
 	echo, echoErr := listen(anyPort, serveEcho)
 	trial, trialErr := route(anyPort, echo)
 	if err := errors.Join(gaugeErr, echoErr, trialErr); err != nil {

@@ -57,7 +57,7 @@ func TestEveryByteArrivesAndIsCountedAfterAHalfClose(t *testing.T) {
 func TestALinkIsNeverFasterThanAskedAndConnectionsShareIt(t *testing.T) {
 	asked := protocol.LinkQuality{RoundTripSeconds: 0.01, BitsPerSecond: 80e6}
 	address := through(t, newLink(asked), serveEcho)
-	if measured, err := Sound(protocol.Sound{Echo: address, Expected: asked}); err != nil || measured.RoundTripSeconds < 0.01 || measured.BitsPerSecond > 1.2*80e6 {
+	if measured, err := Sound(protocol.MeasureLink{Echo: address, Expected: asked}); err != nil || measured.RoundTripSeconds < 0.01 || measured.BitsPerSecond > 1.2*80e6 {
 		t.Errorf("got %+v, %v", measured, err)
 	}
 	var readers sync.WaitGroup

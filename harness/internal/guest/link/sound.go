@@ -59,7 +59,7 @@ func roundTrip(conn net.Conn, expected time.Duration) (time.Duration, error) {
 }
 
 // Sound measures a link's round trip, and its rate towards the client.
-func Sound(request protocol.Sound) (protocol.LinkQuality, error) {
+func Sound(request protocol.MeasureLink) (protocol.LinkQuality, error) {
 	conn, err := DialPatiently(request.Echo)
 	if err != nil {
 		return protocol.LinkQuality{}, fmt.Errorf("reach the link: %w", err)

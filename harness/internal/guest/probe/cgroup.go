@@ -97,15 +97,15 @@ func (c cgroup) memoryKills() int64 {
 	return c.number(path.Join(c.memory, file), "oom_kill")
 }
 
-// A Confinement is the limits in force on the calling process.
-type Confinement struct {
+// A Resources is the limits in force on the calling process.
+type Resources struct {
 	CPUs        string
 	MemoryBytes int64 // 0 if not capped
 	MaySwap     bool
 }
 
-func (s system) confinement() Confinement {
+func (s system) confinement() Resources {
 	cpus, _ := s.allowedCPUs() // an empty list shows as a limit that did not hold
 	group := s.cgroup()
-	return Confinement{CPUs: cpus.String(), MemoryBytes: group.memoryLimit(), MaySwap: group.maySwap()}
+	return Resources{CPUs: cpus.String(), MemoryBytes: group.memoryLimit(), MaySwap: group.maySwap()}
 }

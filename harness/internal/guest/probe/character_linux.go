@@ -26,16 +26,16 @@ const (
 	trialTime   = 200 * time.Millisecond
 )
 
-// MeasureCharacter prices what a query pays the machine for. Memory is tried
+// Calibrate prices what a query pays the machine for. Memory is tried
 // on the client's CPU, and the round trip runs between the two.
-func MeasureCharacter(serverCPU, clientCPU int) (results.Character, error) {
+func Calibrate(serverCPU, clientCPU int) (results.Calibration, error) {
 	if err := pinThread(clientCPU); err != nil {
-		return results.Character{}, err
+		return results.Calibration{}, err
 	}
 	shared, sharedErr := sharedTouch()
 	private, privateErr := privateTouch()
 	roundTrip, roundTripErr := loopbackRoundTrip(serverCPU)
-	return results.Character{
+	return results.Calibration{
 		SharedTouchSeconds:  shared / (touchedBytes / pageBytes),
 		PrivateTouchSeconds: private / (touchedBytes / pageBytes),
 		CopyBytesPerSecond:  copiedBytes / memoryCopy(),

@@ -6,16 +6,16 @@ import (
 	"time"
 )
 
-// Load is what some CPUs, and the machine's swap, have done.
-type Load struct {
+// CPUUsage is what some CPUs, and the machine's swap, have done.
+type CPUUsage struct {
 	BusySeconds      float64
 	StealSeconds     float64
 	ThrottledSeconds float64
 	SwappedBytes     int64
 }
 
-func (s system) load(cpus []int) Load {
-	load := Load{
+func (s system) load(cpus []int) CPUUsage {
+	load := CPUUsage{
 		ThrottledSeconds: s.cgroup().throttledSeconds(),
 		SwappedBytes:     (s.number("proc/vmstat", "pswpin") + s.number("proc/vmstat", "pswpout")) * int64(os.Getpagesize()),
 	}
@@ -29,8 +29,8 @@ func (s system) load(cpus []int) Load {
 	return load
 }
 
-func (l Load) since(start Load) Load {
-	return Load{
+func (l CPUUsage) since(start CPUUsage) CPUUsage {
+	return CPUUsage{
 		BusySeconds:      l.BusySeconds - start.BusySeconds,
 		StealSeconds:     l.StealSeconds - start.StealSeconds,
 		ThrottledSeconds: l.ThrottledSeconds - start.ThrottledSeconds,
@@ -38,8 +38,8 @@ func (l Load) since(start Load) Load {
 	}
 }
 
-// LoadDuring watches some of this machine's CPUs for a while.
-func LoadDuring(ctx context.Context, cpus []int, window time.Duration) Load {
+// CPUUsageDuring watches some of this machine's CPUs for a while.
+func CPUUsageDuring(ctx context.Context, cpus []int, window time.Duration) CPUUsage {
 	host := systemAt("/")
 	start := host.load(cpus)
 	select {

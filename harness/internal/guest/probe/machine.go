@@ -14,14 +14,14 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// A Survey describes a machine as the calling process may use it.
-type Survey struct {
+// A MachineInfo describes a machine as the calling process may use it.
+type MachineInfo struct {
 	Machine results.Machine
 	Cores   []Core `json:"Topology"`
 }
 
 // CPUs returns every usable logical CPU.
-func (s Survey) CPUs() cpuset.CPUSet {
+func (s MachineInfo) CPUs() cpuset.CPUSet {
 	var cpus []int
 	for _, core := range s.Cores {
 		cpus = append(cpus, core.CPUs...)
@@ -29,15 +29,15 @@ func (s Survey) CPUs() cpuset.CPUSet {
 	return cpuset.New(cpus...)
 }
 
-// TakeSurvey describes this machine.
-func TakeSurvey() (Survey, error) {
+// ReadMachineInfo describes this machine.
+func ReadMachineInfo() (MachineInfo, error) {
 	return systemAt("/").survey()
 }
 
-func (s system) survey() (Survey, error) {
+func (s system) survey() (MachineInfo, error) {
 	allowed, err := s.allowedCPUs()
 	if err != nil {
-		return Survey{}, err
+		return MachineInfo{}, err
 	}
 	cores := s.cores(allowed)
 	var governors []string
@@ -50,7 +50,7 @@ func (s system) survey() (Survey, error) {
 
 	_, hugePages, _ := strings.Cut(s.text("sys/kernel/mm/transparent_hugepage/enabled"), "[")
 	hugePages, _, _ = strings.Cut(hugePages, "]")
-	return Survey{Cores: cores, Machine: results.Machine{
+	return MachineInfo{Cores: cores, Machine: results.Machine{
 		CPUModel:      s.cpuModel(),
 		CPUs:          allowed.Size(),
 		Cores:         len(cores),

@@ -35,8 +35,8 @@ type Outcome struct {
 	WallSeconds float64
 	// CPUSeconds is the program's whole life, and its children's.
 	CPUSeconds  float64
-	Load        Load
-	Confinement Confinement
+	Load        CPUUsage
+	Confinement Resources
 }
 
 // Supervise runs a command, and sleeps while it runs. The load is read just

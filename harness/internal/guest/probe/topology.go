@@ -131,7 +131,7 @@ func socketOf(c Core) int { return c.Socket }
 func nodeOf(c Core) int   { return c.Node }
 
 // Placement describes the cores that the CPUs are on.
-func (s Survey) Placement(cpus cpuset.CPUSet) results.Placement {
+func (s MachineInfo) Placement(cpus cpuset.CPUSet) results.Placement {
 	cores := slices.DeleteFunc(slices.Clone(s.Cores), func(c Core) bool { return !c.Holds(cpus) })
 	placement := results.Placement{Cores: len(cores), Sockets: distinct(cores, socketOf).String(), Nodes: distinct(cores, nodeOf).String()}
 	if describeKinds(s.Cores) != "" {

@@ -21,7 +21,7 @@ type Usage struct {
 	PeakAnonymousBytes int64
 	ThrottledSeconds   float64
 	OutOfMemory        bool
-	Confinement        Confinement
+	Confinement        Resources
 }
 
 // pollInterval is how often memory is read: the kernel keeps no peak of
@@ -52,7 +52,7 @@ func Watch(pid int, gauge string, marks io.Reader, answers io.Writer) error {
 		}
 		defer listener.Close()
 		// A gauge that fails shows as the error of the client that reads it.
-		go func() { _ = protocol.ServeGauge(listener, func() int64 { return int64(server.cpuSeconds() * 1e9) }) }()
+		go func() { _ = protocol.ServeCounter(listener, func() int64 { return int64(server.cpuSeconds() * 1e9) }) }()
 	}
 	lines := make(chan struct{})
 	go func() {

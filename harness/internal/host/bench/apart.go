@@ -35,17 +35,17 @@ func outlineApart(servers *containers.Runtime, draft, model results.Plan) (p res
 		return p, here, err
 	}
 	if serverHere {
-		here = experiment.CPUs(p.ServerLimits)
+		here = experiment.CPUs(p.ServerResources)
 	}
 	if clientHere {
-		here = here.Union(experiment.CPUs(p.ClientLimits))
+		here = here.Union(experiment.CPUs(p.ClientResources))
 	}
 	return p, here, nil
 }
 
 // settleApart is settle for a run on two engines. The environment becomes the
 // clients' machine's, and keeps the servers' beside it.
-func (s *session) settleApart(ctx context.Context, servers *containers.Runtime, draft, model results.Plan, serverMachine probe.Survey, env *results.Environment) (results.Plan, error) {
+func (s *session) settleApart(ctx context.Context, servers *containers.Runtime, draft, model results.Plan, serverMachine probe.MachineInfo, env *results.Environment) (results.Plan, error) {
 	clients := servers.Apart.Clients
 	clientMachine, engine, err := servers.SetUpClients(ctx)
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *session) settleApart(ctx context.Context, servers *containers.Runtime, 
 	if err != nil {
 		return draft, err
 	}
-	server, client := experiment.CPUs(p.ServerLimits), experiment.CPUs(p.ClientLimits)
+	server, client := experiment.CPUs(p.ServerResources), experiment.CPUs(p.ClientResources)
 	// Under two ids, the leases also keep the sides apart if both engines are really one.
 	if err := s.lease(ctx, servers, s.record.ID, server); err != nil {
 		return draft, err
@@ -68,8 +68,8 @@ func (s *session) settleApart(ctx context.Context, servers *containers.Runtime, 
 	env.ServerPlacement, env.ClientPlacement = serverMachine.Placement(server), clientMachine.Placement(client)
 	env.NotIsolated = append(env.NotIsolated, "The server ran on a machine of its own, whose other load was not watched. "+
 		"The network to it, and its engine's forwarding of ports, are part of every time.")
-	if env.ServerHost.Character, err = servers.Character(ctx, server.List()[0], server.List()[server.Size()-1]); err == nil {
-		env.Character, err = clients.Character(ctx, client.List()[0], client.List()[client.Size()-1])
+	if env.ServerHost.Calibration, err = servers.Character(ctx, server.List()[0], server.List()[server.Size()-1]); err == nil {
+		env.Calibration, err = clients.Character(ctx, client.List()[0], client.List()[client.Size()-1])
 	}
 	if err != nil {
 		return draft, fmt.Errorf("measure the machines' character: %w", err)

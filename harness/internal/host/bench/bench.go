@@ -153,7 +153,7 @@ func nothingMeasured(record results.Record) error {
 }
 
 func describe(p results.Plan) string {
-	side := func(name string, limits results.Limits) string {
+	side := func(name string, limits results.Resources) string {
 		text := name + " on CPUs " + limits.CPUs
 		if p.Runtime == results.RuntimeDocker {
 			text += " with " + experiment.Bytes(limits.MemoryBytes)
@@ -161,14 +161,14 @@ func describe(p results.Plan) string {
 		return text
 	}
 	if p.External() {
-		return side("clients", p.ClientLimits)
+		return side("clients", p.ClientResources)
 	}
 	servers, clients := "server", "clients"
-	if p.Apart {
+	if p.RemoteClients {
 		clients = "clients on their own engine,"
 	}
 	if len(p.Servers) > 1 {
 		servers = fmt.Sprintf("%d servers, each", len(p.Servers))
 	}
-	return side(servers, p.ServerLimits) + ", " + side(clients, p.ClientLimits)
+	return side(servers, p.ServerResources) + ", " + side(clients, p.ClientResources)
 }

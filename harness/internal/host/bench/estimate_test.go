@@ -16,12 +16,12 @@ var errNoBuild = errors.New("no build")
 // unbuildable is a distant machine of two cores on which nothing can be set up.
 type unbuildable struct{ platform }
 
-func (unbuildable) Outline() (probe.Survey, bool, error) {
-	return probe.Survey{Machine: results.Machine{CPUs: 2, MemoryBytes: 16 << 30}, Cores: []probe.Core{{CPUs: []int{0}}, {CPUs: []int{1}}}}, false, nil
+func (unbuildable) Outline() (probe.MachineInfo, bool, error) {
+	return probe.MachineInfo{Machine: results.Machine{CPUs: 2, MemoryBytes: 16 << 30}, Cores: []probe.Core{{CPUs: []int{0}}, {CPUs: []int{1}}}}, false, nil
 }
 
-func (unbuildable) SetUp(context.Context) (probe.Survey, results.Environment, error) {
-	return probe.Survey{}, results.Environment{}, errNoBuild
+func (unbuildable) SetUp(context.Context) (probe.MachineInfo, results.Environment, error) {
+	return probe.MachineInfo{}, results.Environment{}, errNoBuild
 }
 
 func TestARunSaysHowLongItTakesBeforeItBuilds(t *testing.T) {

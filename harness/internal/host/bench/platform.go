@@ -22,8 +22,8 @@ func choosePlatform(ctx context.Context, draft *results.Plan, model results.Plan
 	}
 	engine, err := docker.Connect(ctx)
 	namesImage := slices.ContainsFunc(draft.Servers, func(server results.Server) bool { return server.Image+server.Base != "" }) ||
-		slices.ContainsFunc(draft.Clients, func(client results.Client) bool { return client.Own })
-	if needsEngine := draft.Runtime != "" || namesImage || options.Provide != nil || draft.Apart; errors.Is(err, docker.ErrNoneInstalled) && !needsEngine {
+		slices.ContainsFunc(draft.Clients, func(client results.Client) bool { return client.Custom })
+	if needsEngine := draft.Runtime != "" || namesImage || options.Provide != nil || draft.RemoteClients; errors.Is(err, docker.ErrNoneInstalled) && !needsEngine {
 		return fallBack(ctx, err, draft, experiment.RunsStrangersCode(*draft, model), options)
 	}
 	if err != nil {
@@ -40,7 +40,7 @@ func choosePlatform(ctx context.Context, draft *results.Plan, model results.Plan
 	engine.ShowWarnings(options.Log)
 	draft.Runtime, draft.Servers = results.RuntimeDocker, servers
 	chosen := &containers.Runtime{Engine: engine, Servers: servers, Clients: draft.Clients, External: options.External, Provide: options.Provide, Log: options.Log}
-	if draft.Apart {
+	if draft.RemoteClients {
 		if chosen.Apart, err = connectApart(ctx, options); err != nil {
 			return nil, errors.Join(err, engine.Close())
 		}

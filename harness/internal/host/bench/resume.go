@@ -25,7 +25,7 @@ func Resume(ctx context.Context, dir string, options Options) (outcome Outcome, 
 	if given := options.External.URL != ""; given != run.Plan.External() {
 		return Outcome{}, errors.New("-resume takes -server and -flight exactly when the run did: their addresses are not stored")
 	}
-	if given := options.ClientEngine != ""; given != run.Plan.Apart {
+	if given := options.ClientEngine != ""; given != run.Plan.RemoteClients {
 		return Outcome{}, errors.New("-resume takes -clientengine and -serveraddress exactly when the run did: they are not stored")
 	}
 	for _, w := range run.Plan.Workloads {
@@ -63,7 +63,7 @@ func Prolong(ctx context.Context, dir string, cases []results.CaseID, options Op
 	}
 	for i, c := range run.Plan.Cases {
 		if rounds := run.Plan.RoundsOf(c); slices.Contains(cases, c.ID()) {
-			run.Plan.Cases[i].AddedRounds += min(rounds, results.MostRounds-rounds)
+			run.Plan.Cases[i].AddedRounds += min(rounds, results.MaxRounds-rounds)
 		}
 	}
 	if err := errors.Join(store.Describe(run.Record), store.Close()); err != nil {

@@ -20,10 +20,10 @@ import (
 // A platform is a runtime with the steps that come before its first server, in order.
 type platform interface {
 	// Outline is cheap, and reports whether the machine is the caller's.
-	Outline() (outline probe.Survey, here bool, err error)
-	SetUp(ctx context.Context) (probe.Survey, results.Environment, error)
+	Outline() (outline probe.MachineInfo, here bool, err error)
+	SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error)
 	Lease(ctx context.Context, runID string, cpus cpuset.CPUSet) (release func() error, err error)
-	Character(ctx context.Context, serverCPU, clientCPU int) (results.Character, error)
+	Character(ctx context.Context, serverCPU, clientCPU int) (results.Calibration, error)
 	// Classify completes the description of the user's clients, once SetUp has their images.
 	Classify(clients []results.Client) []results.Client
 	runner.Runtime
@@ -94,7 +94,7 @@ func (s *session) prepare(ctx context.Context, draft, model results.Plan, option
 // outline fits a draft to what is known of the machine without starting anything,
 // and returns those of the plan's CPUs that are the caller's own machine's.
 func outline(chosen platform, draft, model results.Plan) (p results.Plan, here cpuset.CPUSet, err error) {
-	if servers, ok := chosen.(*containers.Runtime); ok && draft.Apart {
+	if servers, ok := chosen.(*containers.Runtime); ok && draft.RemoteClients {
 		return outlineApart(servers, draft, model)
 	}
 	machine, isHere, err := chosen.Outline()
@@ -108,8 +108,8 @@ func outline(chosen platform, draft, model results.Plan) (p results.Plan, here c
 }
 
 // settle fits a draft to the machine as it was surveyed, leases the CPUs, and records where the two sides are.
-func (s *session) settle(ctx context.Context, draft, model results.Plan, survey probe.Survey, env *results.Environment) (results.Plan, error) {
-	if servers, ok := s.platform.(*containers.Runtime); ok && draft.Apart {
+func (s *session) settle(ctx context.Context, draft, model results.Plan, survey probe.MachineInfo, env *results.Environment) (results.Plan, error) {
+	if servers, ok := s.platform.(*containers.Runtime); ok && draft.RemoteClients {
 		return s.settleApart(ctx, servers, draft, model, survey, env)
 	}
 	p, err := experiment.Fit(draft, model, survey)
@@ -119,9 +119,9 @@ func (s *session) settle(ctx context.Context, draft, model results.Plan, survey 
 	if err != nil {
 		return p, err
 	}
-	server, client := experiment.CPUs(p.ServerLimits), experiment.CPUs(p.ClientLimits)
+	server, client := experiment.CPUs(p.ServerResources), experiment.CPUs(p.ClientResources)
 	experiment.DescribePlacement(env, server, client, survey)
-	if env.Character, err = s.platform.Character(ctx, append(server.List(), client.List()...)[0], client.List()[0]); err != nil {
+	if env.Calibration, err = s.platform.Character(ctx, append(server.List(), client.List()...)[0], client.List()[0]); err != nil {
 		return p, fmt.Errorf("measure the machine's character: %w", err)
 	}
 	return p, nil

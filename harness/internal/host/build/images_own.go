@@ -10,12 +10,12 @@ import (
 	"flightbench/harness/internal/host/docker"
 )
 
-// OwnBin is where our programs are in the image of a user's client.
-const OwnBin = "/flightbench/"
+// CustomBin is where our programs are in the image of a user's client.
+const CustomBin = "/flightbench/"
 
-// OwnClient builds a user's client from the Dockerfile in folder, or else takes
+// CustomClient builds a user's client from the Dockerfile in folder, or else takes
 // the named image. The result is that image with our programs added.
-func (b *Builder) OwnClient(ctx context.Context, folder, image string) (docker.Image, error) {
+func (b *Builder) CustomClient(ctx context.Context, folder, image string) (docker.Image, error) {
 	var theirs docker.Image
 	var err error
 	if folder != "" {
@@ -30,7 +30,7 @@ func (b *Builder) OwnClient(ctx context.Context, folder, image string) (docker.I
 	if err != nil {
 		return docker.Image{}, err
 	}
-	dockerfile := File{Name: "Dockerfile", Content: []byte("ARG THEIRS\nFROM ${THEIRS}\nCOPY bin " + OwnBin + "\n")}
+	dockerfile := File{Name: "Dockerfile", Content: []byte("ARG THEIRS\nFROM ${THEIRS}\nCOPY bin " + CustomBin + "\n")}
 	return b.buildNamed(ctx, ownName("run", folder+image), append(Under("bin", programs), dockerfile), imageArgument("THEIRS", theirs))
 }
 

@@ -39,9 +39,9 @@ func (r Revision) LinkerFlag() string {
 	return "-X flightbench/harness/internal/host/build.stamp=" + r.String()
 }
 
-// OwnRevision asks git if this program runs from a checkout, and otherwise
+// CurrentRevision asks git if this program runs from a checkout, and otherwise
 // reads what the build left in it.
-func OwnRevision(ctx context.Context, checkout string) Revision {
+func CurrentRevision(ctx context.Context, checkout string) Revision {
 	if checkout != "" {
 		git := func(args ...string) (string, error) {
 			return Output(Command(ctx, "git", append([]string{"--no-optional-locks", "-C", checkout}, args...)...))

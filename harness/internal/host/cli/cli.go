@@ -78,7 +78,7 @@ func Run(ctx context.Context, call Call) error {
 	}
 	switch strings.TrimLeft(args[0], "-") {
 	case "version":
-		fmt.Fprintln(call.Stdout, strings.TrimSpace("flightbench "+build.Version+" "+build.OwnRevision(ctx, call.Checkout).String()))
+		fmt.Fprintln(call.Stdout, strings.TrimSpace("flightbench "+build.Version+" "+build.CurrentRevision(ctx, call.Checkout).String()))
 		return nil
 	case "help", "h":
 		if len(args) == 1 {

@@ -85,7 +85,7 @@ func defineCaseFlags(set *flag.FlagSet, r *experiment.Request) {
 	set.Func("connections", "measure throughput and latency under load from so many, like 1,8,32", listOf(&r.Connections, count(experiment.MostConnections)))
 	set.Func("rate", "send so many queries a second in all, and time each from when it was due, like 100,1000", listOf(&r.Rates, count(experiment.HighestRate)))
 	set.Func("pinning", "apart (the default), shared or both: with shared, server and clients each run on the CPUs of both", listOf(&r.SharedCPUs, isShared))
-	set.Func("rounds", fmt.Sprintf("samples of each client in each case (default %d)", experiment.DefaultRounds), wholeNumber(&r.Rounds, 1, results.MostRounds))
+	set.Func("rounds", fmt.Sprintf("samples of each client in each case (default %d)", experiment.DefaultRounds), wholeNumber(&r.Rounds, 1, results.MaxRounds))
 }
 
 // defineServerFlags declares what each server of a plan file can say for itself.
@@ -95,7 +95,7 @@ func defineServerFlags(set *flag.FlagSet, server *results.Server) {
 	set.Func("adapter", "what to call an adapter that does not name itself, such as apache or apache@0.1.0", func(text string) error {
 		server.Adapter = strings.ToLower(text)
 		switch name, version, versioned := strings.Cut(server.Adapter, "@"); {
-		case name == results.OwnAdapter:
+		case name == results.BuiltinAdapter:
 			return errors.New("that adapter names itself")
 		case versioned && (name == "" || version == ""):
 			return errors.New("write a name and a version like apache@0.1.0")

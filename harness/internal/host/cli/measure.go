@@ -23,7 +23,7 @@ import (
 )
 
 func (f *benchFlags) options(ctx context.Context, c Call, external protocol.Server) bench.Options {
-	return bench.Options{External: external, ClientEngine: f.clientEngine, ServerAddress: f.serverAddress, Revision: build.OwnRevision(ctx, c.Checkout), Log: c.Stderr}
+	return bench.Options{External: external, ClientEngine: f.clientEngine, ServerAddress: f.serverAddress, Revision: build.CurrentRevision(ctx, c.Checkout), Log: c.Stderr}
 }
 
 func benchVerb(set *flag.FlagSet) action {
@@ -141,7 +141,7 @@ func modelPlan(call Call, reference verdict.Result, request experiment.Request, 
 	selection, err := reference.Select(
 		func(name string) bool { _, err := experiment.StoredWorkload(model, name); return err == nil },
 		func(name string) bool {
-			return slices.Contains(experiment.ClientNames(), name) || bundled && model.Client(name).Own
+			return slices.Contains(experiment.ClientNames(), name) || bundled && model.Client(name).Custom
 		})
 	if len(selection.Lacking) > 0 {
 		fmt.Fprintf(call.Stderr, "Not measured, because flightbench lacks them: %s.\n", strings.Join(selection.Lacking, ", "))

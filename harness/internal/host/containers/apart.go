@@ -23,7 +23,7 @@ type Apart struct {
 }
 
 // SetUpClients copies the clients' images to their engine, and describes its machine. Call it after SetUp.
-func (r *Runtime) SetUpClients(ctx context.Context) (survey probe.Survey, engine results.Engine, err error) {
+func (r *Runtime) SetUpClients(ctx context.Context) (survey probe.MachineInfo, engine results.Engine, err error) {
 	far := r.Apart.Clients
 	if ours, theirs := r.Engine.Info.Architecture, far.Engine.Info.Architecture; ours != theirs {
 		return survey, engine, fmt.Errorf("-clientengine is %s and the server's engine is %s: both must be of one architecture", theirs, ours)

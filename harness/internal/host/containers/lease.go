@@ -51,7 +51,7 @@ func (r *Runtime) Lease(ctx context.Context, runID string, cpus cpuset.CPUSet) (
 
 // Census returns the leases of the runs that are alive, and the containers of those that are not.
 func Census(ctx context.Context, engine *docker.Engine) (leases, orphans []*docker.Container, err error) {
-	all, err := engine.OwnContainers(ctx)
+	all, err := engine.LabelledContainers(ctx)
 	for _, container := range all {
 		if container.Role == leaseRole && container.Running {
 			leases = append(leases, container)

@@ -13,9 +13,9 @@ import (
 
 // Outline describes the engine's machine as far as is known without a
 // container, and reports whether it is the caller's.
-func (r *Runtime) Outline() (outline probe.Survey, here bool, err error) {
+func (r *Runtime) Outline() (outline probe.MachineInfo, here bool, err error) {
 	info := r.Engine.Info
-	host, err := probe.TakeSurvey()
+	host, err := probe.ReadMachineInfo()
 	if err == nil && info.OnSocket && host.Machine.Kernel == info.Kernel && host.Machine.CPUs == info.CPUs {
 		return host, true, nil
 	}
@@ -27,20 +27,20 @@ func (r *Runtime) Outline() (outline probe.Survey, here bool, err error) {
 }
 
 // survey describes the machine as a container on those CPUs sees it. An empty list is all.
-func (r *Runtime) survey(ctx context.Context, cpus string) (probe.Survey, error) {
+func (r *Runtime) survey(ctx context.Context, cpus string) (probe.MachineInfo, error) {
 	output, err := r.Engine.Output(ctx, docker.Spec{Image: r.client.ID, Role: "survey", CPUs: cpus, Entrypoint: []string{build.Probe.Name, "survey"}})
 	if err != nil {
-		return probe.Survey{}, err
+		return probe.MachineInfo{}, err
 	}
 	var answer struct {
-		probe.Survey
+		probe.MachineInfo
 		// Siblings is all that the probe of release 1.0.0 knows of the cores.
 		Siblings [][]int `json:"Cores"`
 	}
 	if err := json.Unmarshal(output, &answer); err != nil {
-		return probe.Survey{}, fmt.Errorf("read the survey of the engine's machine: %w", err)
+		return probe.MachineInfo{}, fmt.Errorf("read the survey of the engine's machine: %w", err)
 	}
-	survey := answer.Survey
+	survey := answer.MachineInfo
 	if r.firstProbe = answer.Siblings != nil; r.firstProbe {
 		for _, cpus := range answer.Siblings {
 			survey.Cores = append(survey.Cores, probe.Core{CPUs: cpus})
@@ -55,7 +55,7 @@ func (r *Runtime) survey(ctx context.Context, cpus string) (probe.Survey, error)
 }
 
 // Character measures the machine's. It is zero with the images of release 1.0.0, which cannot.
-func (r *Runtime) Character(ctx context.Context, serverCPU, clientCPU int) (character results.Character, err error) {
+func (r *Runtime) Character(ctx context.Context, serverCPU, clientCPU int) (character results.Calibration, err error) {
 	if r.firstProbe {
 		return character, nil
 	}

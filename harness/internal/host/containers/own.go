@@ -16,13 +16,13 @@ const protocolLabel = "flightbench.protocol"
 func (r *Runtime) findOwnClients(ctx context.Context, ready Images) (err error) {
 	r.own = map[string]docker.Image{}
 	for _, client := range r.Clients {
-		if !client.Own {
+		if !client.Custom {
 			continue
 		}
 		if r.own[client.Name], err = r.ownImage(ctx, client, ready.Own[client.Name]); err != nil {
 			return fmt.Errorf("the client %s: %w", client.Name, err)
 		}
-		if side := r.own[client.Name].Label(protocolLabel); !slices.Contains([]results.Class{"", results.OrdinaryClass, results.FlightClass}, results.Class(side)) {
+		if side := r.own[client.Name].Label(protocolLabel); !slices.Contains([]results.Class{"", results.StandardClass, results.FlightClass}, results.Class(side)) {
 			return fmt.Errorf("the client %s has the label %s=%s: choose ordinary or flight", client.Name, protocolLabel, side)
 		}
 	}
@@ -37,7 +37,7 @@ func (r *Runtime) ownImage(ctx context.Context, client results.Client, ready str
 	if err != nil {
 		return docker.Image{}, err
 	}
-	return builder.OwnClient(ctx, client.Folder, client.Image)
+	return builder.CustomClient(ctx, client.Folder, client.Image)
 }
 
 // Classify returns the clients, with each of the user's in the class that its image names.

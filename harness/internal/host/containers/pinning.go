@@ -28,7 +28,7 @@ var ErrCannotPin = errors.New("this engine cannot pin CPUs")
 
 // checkPinning tries an engine that says it cannot pin: Podman on cgroup v2
 // says so, and pins. One that says it can is checked by each side of the run.
-func (r *Runtime) checkPinning(ctx context.Context, machine probe.Survey) error {
+func (r *Runtime) checkPinning(ctx context.Context, machine probe.MachineInfo) error {
 	if r.Engine.Info.ClaimsPinning {
 		return nil
 	}

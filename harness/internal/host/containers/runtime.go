@@ -85,17 +85,17 @@ type Runtime struct {
 }
 
 // SetUp builds or finds the images, and describes them and the machine.
-func (r *Runtime) SetUp(ctx context.Context) (probe.Survey, results.Environment, error) {
+func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error) {
 	if err := r.findImages(ctx); err != nil {
-		return probe.Survey{}, results.Environment{}, err
+		return probe.MachineInfo{}, results.Environment{}, err
 	}
 	survey, err := r.survey(ctx, "")
 	if err != nil {
-		return probe.Survey{}, results.Environment{}, err
+		return probe.MachineInfo{}, results.Environment{}, err
 	}
 	info := r.Engine.Info
 	if err := r.checkPinning(ctx, survey); err != nil {
-		return probe.Survey{}, results.Environment{}, fmt.Errorf("%w: %s", err, PinningCure(info))
+		return probe.MachineInfo{}, results.Environment{}, fmt.Errorf("%w: %s", err, PinningCure(info))
 	}
 	env := results.Environment{
 		Machine: survey.Machine,

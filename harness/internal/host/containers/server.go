@@ -67,7 +67,7 @@ func (s *site) startServer(ctx context.Context) (err error) {
 }
 
 func (s *site) serverSpec(image docker.Image, password string, paths experiment.Paths) docker.Spec {
-	limits := s.Plan.ServerLimits
+	limits := s.Plan.ServerResources
 	spec := docker.Spec{
 		Image: image.ID, Role: "server", Run: s.runtime.runID,
 		Args: append([]string{"postgres"}, experiment.ServerArguments(s.Plan, s.Server, paths)...),

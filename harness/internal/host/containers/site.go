@@ -49,7 +49,7 @@ type site struct {
 }
 
 // Start implements runner.Runtime.
-func (r *Runtime) Start(ctx context.Context, launch runner.Launch) (runner.Site, error) {
+func (r *Runtime) Start(ctx context.Context, launch runner.Launch) (runner.Testbed, error) {
 	s := &site{runtime: r, Launch: launch, address: r.External, network: docker.HostNetwork, stopped: make(chan struct{}), lastPort: flightPort}
 	if launch.Server.Origin == results.Running {
 		return s, nil
@@ -85,7 +85,7 @@ func (s *site) Reach(address string) string {
 	return s.published[int(inner.Port())]
 }
 
-func (s *site) supervisor(role string, limits results.Limits) docker.Spec {
+func (s *site) supervisor(role string, limits results.Resources) docker.Spec {
 	return docker.Spec{
 		Image: s.runtime.client.ID, Role: role, Run: s.runtime.runID, Entrypoint: []string{build.Probe.Name, "supervise"},
 		Network: s.network, CPUs: limits.CPUs, MemoryBytes: limits.MemoryBytes, Attached: true,
@@ -93,13 +93,13 @@ func (s *site) supervisor(role string, limits results.Limits) docker.Spec {
 }
 
 func (s *site) Supervise(ctx context.Context, command probe.Command, place runner.Place) (outcome probe.Outcome, err error) {
-	spec, runtime := s.supervisor("client", s.Plan.ClientLimits), s.clients()
+	spec, runtime := s.supervisor("client", s.Plan.ClientResources), s.clients()
 	if s.runtime.Apart != nil {
 		spec.Image, spec.Run, spec.Network = runtime.client.ID, runtime.runID, docker.HostNetwork
 	}
 	if image, own := runtime.own[place.Client]; own {
-		spec.Image, spec.Entrypoint[0] = image.ID, build.OwnBin+build.Probe.Name
-		command.Program, command.Arguments = build.OwnBin+command.Program, image.Command
+		spec.Image, spec.Entrypoint[0] = image.ID, build.CustomBin+build.Probe.Name
+		command.Program, command.Arguments = build.CustomBin+command.Program, image.Command
 	}
 	stdin, err := json.Marshal(command)
 	if err != nil {
@@ -167,7 +167,7 @@ func (s *site) watch(ctx context.Context, container *docker.Container, probePath
 	return probe.NewWatcher(stream, stream), nil
 }
 
-func (s *site) StartHelper(ctx context.Context, role string, limits results.Limits, command probe.Command, gauge string) (*probe.Watcher, error) {
+func (s *site) StartHelper(ctx context.Context, role string, limits results.Resources, command probe.Command, gauge string) (*probe.Watcher, error) {
 	stdin, err := json.Marshal(command)
 	if err != nil {
 		return nil, err

@@ -111,9 +111,9 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
 	return &Container{api: e.api, ID: created.ID, Role: spec.Role, Run: spec.Run, ClaimedCPUs: spec.ClaimedCPUs}, nil
 }
 
-// OwnContainers lists the containers that flightbench created. Those that a user
+// LabelledContainers lists the containers that flightbench created. Those that a user
 // starts from our images inherit the owner's label, but belong to no run.
-func (e *Engine) OwnContainers(ctx context.Context) ([]*Container, error) {
+func (e *Engine) LabelledContainers(ctx context.Context) ([]*Container, error) {
 	list, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", runLabel))})
 	if err != nil {
 		return nil, fmt.Errorf("list the containers: %w", err)

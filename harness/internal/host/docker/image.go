@@ -146,9 +146,9 @@ func (e *Engine) Load(ctx context.Context, archive io.Reader) error {
 	return nil
 }
 
-// OwnImages names the images that flightbench made, newest first: those named
+// LabelledImages names the images that flightbench made, newest first: those named
 // in one of the repositories, and those of its builds that have lost their name.
-func (e *Engine) OwnImages(ctx context.Context, repositories []string) ([]string, error) {
+func (e *Engine) LabelledImages(ctx context.Context, repositories []string) ([]string, error) {
 	list, err := e.api.ImageList(ctx, image.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the images: %w", err)

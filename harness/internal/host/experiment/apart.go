@@ -12,7 +12,7 @@ import (
 // checkApart refuses what makes no sense with the clients on another machine.
 func checkApart(p results.Plan) error {
 	switch {
-	case !p.Apart:
+	case !p.RemoteClients:
 	case p.External() || p.Runtime == results.RuntimeLocal:
 		return errors.New("-clientengine needs a server that flightbench starts in a container: with -server, set DOCKER_HOST to place the clients")
 	case slices.ContainsFunc(p.Cases, func(c results.Case) bool { return c.Network != "" }):
@@ -22,26 +22,26 @@ func checkApart(p results.Plan) error {
 }
 
 // FitApart is Fit for servers and clients that each have a machine.
-func FitApart(draft, model results.Plan, serverMachine, clientMachine probe.Survey) (results.Plan, error) {
-	server, err := newSide("-servercpus", draft.ServerLimits, model.ServerLimits, model.ServerCores, serverMachine)
+func FitApart(draft, model results.Plan, serverMachine, clientMachine probe.MachineInfo) (results.Plan, error) {
+	server, err := newSide("-servercpus", draft.ServerResources, model.ServerResources, model.ServerCores, serverMachine)
 	if err != nil {
 		return results.Plan{}, err
 	}
-	client, err := newSide("-clientcpus", draft.ClientLimits, model.ClientLimits, model.ClientCores, clientMachine)
+	client, err := newSide("-clientcpus", draft.ClientResources, model.ClientResources, model.ClientCores, clientMachine)
 	if err != nil {
 		return results.Plan{}, err
 	}
 	place(serverMachine.Cores, server)
 	place(clientMachine.Cores, client)
-	draft.ServerLimits.CPUs, draft.ClientLimits.CPUs = server.cpus.String(), client.cpus.String()
+	draft.ServerResources.CPUs, draft.ClientResources.CPUs = server.cpus.String(), client.cpus.String()
 	draft.ServerCores, draft.ClientCores = serverMachine.Placement(server.cpus).Cores, clientMachine.Placement(client.cpus).Cores
 
 	draft = withoutNeedlessClients(draft)
 	servers, clients := memorySides(draft, model)
-	if draft.ServerLimits.MemoryBytes, err = servers.fitAlone(serverMachine.Machine.MemoryBytes); err != nil {
+	if draft.ServerResources.MemoryBytes, err = servers.fitAlone(serverMachine.Machine.MemoryBytes); err != nil {
 		return results.Plan{}, fmt.Errorf("the server's machine: %w", err)
 	}
-	if draft.ClientLimits.MemoryBytes, err = clients.fitAlone(clientMachine.Machine.MemoryBytes); err != nil {
+	if draft.ClientResources.MemoryBytes, err = clients.fitAlone(clientMachine.Machine.MemoryBytes); err != nil {
 		return results.Plan{}, fmt.Errorf("the clients' machine: %w", err)
 	}
 	return draft, nil

@@ -91,15 +91,15 @@ func baseCases(p results.Plan, w results.Workload, sizes []int64, reproduced []r
 
 // HasSize reports whether :rows reaches anything that the plan runs of a workload.
 func HasSize(p results.Plan, w results.Workload) bool {
-	if w.Own && p.External() {
+	if w.Custom && p.External() {
 		return workload.QueryUsesRows(w.Query)
 	}
 	return !w.Sizeless
 }
 
-// Loads groups a plan's cases by the load that they can share: the queries of one
+// Datasets groups a plan's cases by the load that they can share: the queries of one
 // folder at one size, under conditions that need no restart of the server.
-func Loads(p results.Plan) [][]results.Case {
+func Datasets(p results.Plan) [][]results.Case {
 	type load struct {
 		folder          string
 		rows            int64
@@ -191,10 +191,10 @@ func StoredWorkload(p results.Plan, name string) (results.Workload, error) {
 	switch {
 	case stored.Query == "":
 		return builtin, err
-	case err == nil && !stored.Own && stored.SameSQL(builtin):
+	case err == nil && !stored.Custom && stored.SameSQL(builtin):
 		return builtin, nil
 	}
-	stored.Own = true
+	stored.Custom = true
 	return stored, nil
 }
 

@@ -13,7 +13,7 @@ import (
 func Catalogue() []results.Client {
 	return []results.Client{{
 		Name: "flight", Class: results.FlightClass, Summary: "Flight SQL through arrow-go",
-		Driver: "flight", Inserts: true, Loads: true, Effort: 0.5,
+		Driver: "flight", Inserts: true, Concurrent: true, Effort: 0.5,
 	}, {
 		Name: "flight-executor", Class: results.FlightClass, Summary: "the same, with the adapter's page scan off",
 		Driver: "flight", Variant: "page scan off", Settings: []results.Setting{{Name: "arrow_flight_sql.page_scan", Value: "off"}},
@@ -21,30 +21,30 @@ func Catalogue() []results.Client {
 	}, {
 		Name: "flight-compressed", Class: results.FlightClass, Summary: "Flight SQL, with the compression that the adapter finds best",
 		Driver: "flight", Variant: "compressed", Settings: []results.Setting{{Name: "arrow_flight_sql.compression", Value: "auto"}},
-		Needs: []results.Need{results.NeedsOwnAdapter}, OnlyLinked: true, Effort: 0.7,
+		Needs: []results.Need{results.NeedsBuiltinAdapter}, OnlyLinked: true, Effort: 0.7,
 	}, {
 		Name: "flight-parallel", Class: results.FlightClass, Summary: "Flight SQL, with a scan shared among one worker per server CPU",
-		Driver: "flight-parallel", Variant: "parallel scan", Needs: []results.Need{results.NeedsOwnAdapter}, OnlyParallel: true, Effort: 0.5,
+		Driver: "flight-parallel", Variant: "parallel scan", Needs: []results.Need{results.NeedsBuiltinAdapter}, OnlyParallel: true, Effort: 0.5,
 	}, {
-		Name: "libpq", Class: results.OrdinaryClass, Summary: "a C program on libpq", Baseline: true, LeavesText: true,
-		Driver: "libpq", Helper: protocol.LibpqProgram, Inserts: true, Loads: true, Effort: 1.1,
+		Name: "libpq", Class: results.StandardClass, Summary: "a C program on libpq", Reference: true, LeavesText: true,
+		Driver: "libpq", Helper: protocol.LibpqProgram, Inserts: true, Concurrent: true, Effort: 1.1,
 	}, {
-		Name: "psql", Class: results.OrdinaryClass, Summary: `psql, by its \timing`, LeavesText: true,
+		Name: "psql", Class: results.StandardClass, Summary: `psql, by its \timing`, LeavesText: true,
 		Driver: "psql", Helper: "psql", Inserts: true, Effort: 1.35,
 	}, {
-		Name: "pgx", Class: results.OrdinaryClass, Summary: "pgx in binary format, decoded to Arrow",
-		Driver: "pgx", Inserts: true, Loads: true, Effort: 0.9,
+		Name: "pgx", Class: results.StandardClass, Summary: "pgx in binary format, decoded to Arrow",
+		Driver: "pgx", Inserts: true, Concurrent: true, Effort: 0.9,
 	}, {
-		Name: "copy", Class: results.OrdinaryClass, Summary: "binary COPY, decoded to Arrow",
-		Driver: "copy", Needs: []results.Need{results.NeedsBinaryTypes}, Inserts: true, Loads: true, Effort: 0.9,
+		Name: "copy", Class: results.StandardClass, Summary: "binary COPY, decoded to Arrow",
+		Driver: "copy", Needs: []results.Need{results.NeedsBinaryTypes}, Inserts: true, Concurrent: true, Effort: 0.9,
 	}, {
-		Name: "copy-parallel", Class: results.OrdinaryClass, Summary: "binary COPY over ctid ranges, one connection per server CPU",
+		Name: "copy-parallel", Class: results.StandardClass, Summary: "binary COPY over ctid ranges, one connection per server CPU",
 		Driver: "copy-parallel", Needs: []results.Need{results.NeedsBinaryTypes, results.NeedsPlainScan}, Effort: 0.9,
 	}, {
-		Name: "floor", Class: results.LimitClass, Summary: "the executor, with its output thrown away",
+		Name: "floor", Class: results.BaselineClass, Summary: "the executor, with its output thrown away",
 		Driver: "floor", Check: results.CheckCount, Effort: 0.2,
 	}, {
-		Name: "wire", Class: results.LimitClass, Summary: "the result's size in Arrow, over a bare socket",
+		Name: "wire", Class: results.BaselineClass, Summary: "the result's size in Arrow, over a bare socket",
 		Driver: "wire", Check: results.CheckBytes, Needs: []results.Need{results.NeedsSender}, Effort: 0.2,
 	}}
 }
@@ -97,7 +97,7 @@ func chooseClients(draft *results.Plan, request Request, model results.Plan) (er
 // Parallelism is how many connections or workers a parallel client uses.
 func Parallelism(p results.Plan) int {
 	// Of a running server's CPUs we know nothing.
-	return cmp.Or(CPUs(p.ServerLimits).Size(), CPUs(p.ClientLimits).Size())
+	return cmp.Or(CPUs(p.ServerResources).Size(), CPUs(p.ClientResources).Size())
 }
 
 // withoutNeedlessClients drops those that were not asked for and, on one CPU, would only repeat another.
@@ -128,7 +128,7 @@ func unfitForPlan(client results.Client, p results.Plan, c results.Case) string 
 		return "it only reads"
 	case c.Connections > 0 && p.Workload(c.Workload).Insert:
 		return "inserts are not measured under load"
-	case c.Connections > 0 && !client.Loads:
+	case c.Connections > 0 && !client.Concurrent:
 		return "it is not measured under load"
 	}
 	return ""
@@ -143,7 +143,7 @@ func Unfit(client results.Client, prepared protocol.Case, adapter protocol.Adapt
 		return "the server has no Flight SQL address"
 	case needs(results.NeedsPageScan) && !adapter.PageScan:
 		return "this adapter has no page scan to turn off"
-	case needs(results.NeedsOwnAdapter) && adapter.Name != protocol.OurAdapter:
+	case needs(results.NeedsBuiltinAdapter) && adapter.Name != protocol.BuiltinAdapter:
 		return "it uses a setting that only our adapter has"
 	case needs(results.NeedsPlainScan) && len(prepared.Bindings) > 0:
 		return "a query with parameters cannot be split by ctid"

@@ -14,7 +14,7 @@ func TestTheParallelScanRunsByDefaultOnlyOnSeveralCPUs(t *testing.T) {
 		serverCPUs, clients string
 		want                bool
 	}{{"0", "", false}, {"0,1", "", true}, {"0", "flight-parallel,pgx", true}} {
-		request := Request{Sizes: "1", Clients: test.clients, ServerLimits: results.Limits{CPUs: test.serverCPUs}}
+		request := Request{Sizes: "1", Clients: test.clients, ServerLimits: results.Resources{CPUs: test.serverCPUs}}
 		p, err := makePlan(request, results.Plan{}, machine(4, 1, 8*units.GiB))
 		if err != nil {
 			t.Fatal(err)

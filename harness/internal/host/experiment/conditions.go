@@ -125,8 +125,8 @@ func checkConditions(c results.Conditions) error {
 // Under returns the plan with the CPUs that its sides have under some conditions.
 func Under(p results.Plan, c results.Conditions) results.Plan {
 	if c.SharedCPUs {
-		both := CPUs(p.ServerLimits).Union(CPUs(p.ClientLimits)).String()
-		p.ServerLimits.CPUs, p.ClientLimits.CPUs = both, both
+		both := CPUs(p.ServerResources).Union(CPUs(p.ClientResources)).String()
+		p.ServerResources.CPUs, p.ClientResources.CPUs = both, both
 	}
 	return p
 }
@@ -148,7 +148,7 @@ func BeyondProtocol1(p results.Plan) string {
 			return "the client " + client.Name
 		}
 	}
-	if p.Apart {
+	if p.RemoteClients {
 		return "two machines"
 	}
 	if p.External() && len(p.Servers[0].Settings) > 0 {

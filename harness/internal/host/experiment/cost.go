@@ -70,7 +70,7 @@ func StagingSeconds(p results.Plan, c results.Case, loads bool) float64 {
 
 // Seconds guesses how long a plan takes once its images are built.
 func Seconds(p results.Plan) (seconds float64) {
-	for _, cases := range Loads(p) {
+	for _, cases := range Datasets(p) {
 		for i, c := range cases {
 			seconds += StagingSeconds(p, c, i == 0)
 			for _, name := range c.Clients {

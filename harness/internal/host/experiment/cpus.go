@@ -15,7 +15,7 @@ import (
 
 // Fit completes a draft's limits for a machine, and refuses a plan that the
 // machine cannot hold. Each side gets as much as it had in model, if it can.
-func Fit(draft, model results.Plan, machine probe.Survey) (results.Plan, error) {
+func Fit(draft, model results.Plan, machine probe.MachineInfo) (results.Plan, error) {
 	if err := fitCPUs(&draft, model, machine); err != nil {
 		return results.Plan{}, err
 	}
@@ -38,14 +38,14 @@ func ParseCPUs(list string) (cpuset.CPUSet, error) {
 }
 
 // CPUs returns the CPUs of limits, or none if their list is malformed, which Fit refuses.
-func CPUs(limits results.Limits) cpuset.CPUSet {
+func CPUs(limits results.Resources) cpuset.CPUSet {
 	cpus, _ := ParseCPUs(limits.CPUs)
 	return cpus
 }
 
 // AllCPUs returns the CPUs of both sides, and of a link between them.
 func AllCPUs(p results.Plan) cpuset.CPUSet {
-	return CPUs(p.ServerLimits).Union(CPUs(p.ClientLimits), CPUs(results.Limits{CPUs: p.LinkCPUs}))
+	return CPUs(p.ServerResources).Union(CPUs(p.ClientResources), CPUs(results.Resources{CPUs: p.LinkCPUs}))
 }
 
 // Sizes are how many logical CPUs each side had, and on how many physical cores.
@@ -56,7 +56,7 @@ type Sizes struct{ ServerCPUs, ServerCores, ClientCPUs, ClientCores int }
 func SizesOf(record results.Record) Sizes {
 	p, machine := record.Plan, record.Environment.Machine
 	siblings := max(machine.CPUs/max(machine.Cores, 1), 1)
-	server, client := CPUs(p.ServerLimits).Size(), CPUs(p.ClientLimits).Size()
+	server, client := CPUs(p.ServerResources).Size(), CPUs(p.ClientResources).Size()
 	return Sizes{server, cmp.Or(p.ServerCores, (server+siblings-1)/siblings), client, cmp.Or(p.ClientCores, (client+siblings-1)/siblings)}
 }
 
@@ -65,20 +65,20 @@ func (s Sizes) String() string {
 }
 
 // DescribePlacement records where the two sides' CPUs lie on the machine.
-func DescribePlacement(env *results.Environment, server, client cpuset.CPUSet, machine probe.Survey) {
+func DescribePlacement(env *results.Environment, server, client cpuset.CPUSet, machine probe.MachineInfo) {
 	env.ServerPlacement, env.ClientPlacement = machine.Placement(server), machine.Placement(client)
-	env.SharedCPUs = !server.Intersection(client).IsEmpty()
+	env.CPUsOverlap = !server.Intersection(client).IsEmpty()
 	env.SharedCores = slices.ContainsFunc(machine.Cores, func(core probe.Core) bool {
 		return core.Holds(server.Difference(client)) && core.Holds(client.Difference(server))
 	})
 }
 
-func fitCPUs(draft *results.Plan, model results.Plan, machine probe.Survey) error {
-	server, err := newSide("-servercpus", draft.ServerLimits, model.ServerLimits, model.ServerCores, machine)
+func fitCPUs(draft *results.Plan, model results.Plan, machine probe.MachineInfo) error {
+	server, err := newSide("-servercpus", draft.ServerResources, model.ServerResources, model.ServerCores, machine)
 	if err != nil {
 		return err
 	}
-	client, err := newSide("-clientcpus", draft.ClientLimits, model.ClientLimits, model.ClientCores, machine)
+	client, err := newSide("-clientcpus", draft.ClientResources, model.ClientResources, model.ClientCores, machine)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func fitCPUs(draft *results.Plan, model results.Plan, machine probe.Survey) erro
 	} else {
 		place(machine.Cores, server, client)
 	}
-	draft.ServerLimits.CPUs, draft.ClientLimits.CPUs = server.cpus.String(), client.cpus.String()
+	draft.ServerResources.CPUs, draft.ClientResources.CPUs = server.cpus.String(), client.cpus.String()
 	draft.ServerCores, draft.ClientCores = machine.Placement(server.cpus).Cores, machine.Placement(client.cpus).Cores
 	if slices.ContainsFunc(draft.Cases, func(c results.Case) bool { return c.Linked() }) {
 		draft.LinkCPUs = linkCPUs(machine, server.cpus.Union(client.cpus)).String()
@@ -97,7 +97,7 @@ func fitCPUs(draft *results.Plan, model results.Plan, machine probe.Survey) erro
 
 // linkCPUs gives a link's relay up to two spare cores, one for each direction.
 // With none to spare, it runs wherever the two sides leave room.
-func linkCPUs(machine probe.Survey, taken cpuset.CPUSet) cpuset.CPUSet {
+func linkCPUs(machine probe.MachineInfo, taken cpuset.CPUSet) cpuset.CPUSet {
 	spare := freeCores(machine.Cores, taken)
 	if len(spare) == 0 {
 		return taken
@@ -107,7 +107,7 @@ func linkCPUs(machine probe.Survey, taken cpuset.CPUSet) cpuset.CPUSet {
 	return cpuset.New(spare[0].CPUs[0], spare[min(1, len(spare)-1)].CPUs[0])
 }
 
-func newSide(flag string, named, modelled results.Limits, cores int, machine probe.Survey) (*side, error) {
+func newSide(flag string, named, modelled results.Resources, cores int, machine probe.MachineInfo) (*side, error) {
 	cpus, err := ParseCPUs(named.CPUs)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)

@@ -80,8 +80,8 @@ type memorySide struct {
 func memorySides(draft, model results.Plan) (servers, clients memorySide) {
 	needed, reason := serverNeeds(draft)
 	result, id := largest(draft, clientBytes)
-	return memorySide{"-servermemory", int64(len(draft.Servers)), draft.ServerLimits.MemoryBytes, model.ServerLimits.MemoryBytes, needed, reason},
-		memorySide{"-clientmemory", 1, draft.ClientLimits.MemoryBytes, model.ClientLimits.MemoryBytes, result + clientOverhead, id.String()}
+	return memorySide{"-servermemory", int64(len(draft.Servers)), draft.ServerResources.MemoryBytes, model.ServerResources.MemoryBytes, needed, reason},
+		memorySide{"-clientmemory", 1, draft.ClientResources.MemoryBytes, model.ClientResources.MemoryBytes, result + clientOverhead, id.String()}
 }
 
 // fit returns the side's limit on a machine of which the other side takes some.
@@ -99,7 +99,7 @@ func (s memorySide) fit(total, other int64) (int64, error) {
 }
 
 func fitMemory(draft *results.Plan, model results.Plan, total int64) (err error) {
-	server, client := &draft.ServerLimits.MemoryBytes, &draft.ClientLimits.MemoryBytes
+	server, client := &draft.ServerResources.MemoryBytes, &draft.ClientResources.MemoryBytes
 	serverSide, clientSide := memorySides(*draft, model)
 	servers := serverSide.count
 	if servers*serverSide.modelled+clientSide.modelled > total*9/10 {

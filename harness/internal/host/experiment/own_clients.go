@@ -39,12 +39,12 @@ func findClients(names []string, request Request, model results.Plan) ([]results
 
 // ownClient takes a name for a folder, for an image, or for a client that a bundle brings.
 func ownClient(name string, request Request, model results.Plan) (results.Client, error) {
-	client := results.Client{Class: results.UnknownClass, Own: true, Driver: protocol.OwnDriver, Summary: "a client of the user's own", Effort: 3}
+	client := results.Client{Class: results.UnknownClass, Custom: true, Driver: protocol.CustomDriver, Summary: "a client of the user's own", Effort: 3}
 	folder := Within(request.ClientsDir, name)
 	_, noFolder := os.Stat(folder)
 	_, noDockerfile := os.Stat(filepath.Join(folder, "Dockerfile"))
 	switch {
-	case model.Client(name).Own && request.Server.Bundled:
+	case model.Client(name).Custom && request.Server.Bundled:
 		client.Name = name
 		return client, nil
 	case request.Clients == "": // a stored run's names are never paths

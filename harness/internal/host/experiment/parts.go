@@ -27,7 +27,7 @@ func addParts(ctx context.Context, draft *results.Plan, request Request, model r
 			return err
 		}
 	}
-	draft.Cases = slices.Concat(Loads(*draft)...)
+	draft.Cases = slices.Concat(Datasets(*draft)...)
 	for i, c := range draft.Cases {
 		if c.Rounds == draft.Rounds {
 			draft.Cases[i].Rounds = 0

@@ -15,7 +15,7 @@ import (
 // A cluster is a run of like cores, whose siblings are numbered side by side.
 type cluster struct{ cores, threads, kind, node int }
 
-func processor(clusters ...cluster) (survey probe.Survey) {
+func processor(clusters ...cluster) (survey probe.MachineInfo) {
 	cpu := 0
 	for _, c := range clusters {
 		for range c.cores {
@@ -29,7 +29,7 @@ func processor(clusters ...cluster) (survey probe.Survey) {
 	return survey
 }
 
-func placed(machine probe.Survey, server, client side) (cpus string, warnings []string) {
+func placed(machine probe.MachineInfo, server, client side) (cpus string, warnings []string) {
 	place(machine.Cores, &server, &client)
 	var env results.Environment
 	DescribePlacement(&env, server.cpus, client.cpus, machine)
@@ -47,7 +47,7 @@ func TestPlacementOnRealProcessors(t *testing.T) {
 	)
 	for _, test := range []struct {
 		name           string
-		machine        probe.Survey
+		machine        probe.MachineInfo
 		server, client side
 		want, warning  string
 	}{
@@ -113,11 +113,11 @@ func TestParseCPUs(t *testing.T) {
 func TestARecordsCoresAreKept(t *testing.T) {
 	twelveCores := machine(12, 2, 64<<30)
 	for want, then := range map[string]results.Machine{"1-4": {CPUs: 8, Cores: 8}, "1-2,13-14": {CPUs: 8, Cores: 4}} {
-		record := results.Record{Plan: results.Plan{ServerLimits: results.Limits{CPUs: "0-3"}}, Environment: results.Environment{Machine: then}}
+		record := results.Record{Plan: results.Plan{ServerResources: results.Resources{CPUs: "0-3"}}, Environment: results.Environment{Machine: then}}
 		record.Plan.ServerCores = SizesOf(record).ServerCores
 		p, err := makePlan(Request{}, record.Plan, twelveCores)
-		if err != nil || p.ServerLimits.CPUs != want || p.ServerCores != then.Cores/2 {
-			t.Errorf("after %+v: got %s on %d cores, %v", then, p.ServerLimits.CPUs, p.ServerCores, err)
+		if err != nil || p.ServerResources.CPUs != want || p.ServerCores != then.Cores/2 {
+			t.Errorf("after %+v: got %s on %d cores, %v", then, p.ServerResources.CPUs, p.ServerCores, err)
 		}
 	}
 }

@@ -18,8 +18,8 @@ import (
 )
 
 // machine numbers its CPUs as Linux does on x86: siblings are a core count apart.
-func machine(cores, threads int, memory int64) probe.Survey {
-	survey := probe.Survey{Machine: results.Machine{MemoryBytes: memory}}
+func machine(cores, threads int, memory int64) probe.MachineInfo {
+	survey := probe.MachineInfo{Machine: results.Machine{MemoryBytes: memory}}
 	for core := range cores {
 		var siblings []int
 		for thread := range threads {
@@ -30,7 +30,7 @@ func machine(cores, threads int, memory int64) probe.Survey {
 	return survey
 }
 
-func makePlan(request Request, model results.Plan, on probe.Survey) (results.Plan, error) {
+func makePlan(request Request, model results.Plan, on probe.MachineInfo) (results.Plan, error) {
 	draft, err := Draft(context.Background(), request, model)
 	if err != nil {
 		return draft, err
@@ -63,7 +63,7 @@ func ownFolder(t *testing.T, name string, files ...string) string {
 func TestCases(t *testing.T) {
 	model := results.Plan{
 		Cases:     []results.Case{{Workload: "string", Rows: 5}, {Workload: "a,b:c", Rows: 7}},
-		Workloads: []results.Workload{{Name: "a,b:c", Own: true, Query: "SELECT 1", Prepare: "SELECT 2"}},
+		Workloads: []results.Workload{{Name: "a,b:c", Custom: true, Query: "SELECT 1", Prepare: "SELECT 2"}},
 	}
 	linked := results.Plan{Cases: []results.Case{{Workload: "string", Rows: 5, Conditions: results.Conditions{Network: "wan", TLS: true}}}}
 	fixed := ownFolder(t, "fixed")
@@ -120,11 +120,11 @@ func TestRefusals(t *testing.T) {
 		"two different":          {Workloads: twins},
 		`unknown client "odb"`:   {Clients: "odb"},
 		"none of these":          {Workloads: "insert-string", Clients: "wire"},
-		"has no CPU 9":           {ServerLimits: results.Limits{CPUs: "0,9"}},
-		"-clientmemory=64MiB":    {ClientLimits: results.Limits{MemoryBytes: 64 * units.MiB}},
-		"-servermemory=600MiB":   {ServerLimits: results.Limits{MemoryBytes: 600 * units.MiB}},
+		"has no CPU 9":           {ServerLimits: results.Resources{CPUs: "0,9"}},
+		"-clientmemory=64MiB":    {ClientLimits: results.Resources{MemoryBytes: 64 * units.MiB}},
+		"-servermemory=600MiB":   {ServerLimits: results.Resources{MemoryBytes: 600 * units.MiB}},
 		"each of 9 servers":      {Servers: make([]results.Server, 9)},
-		"shared_buffers of 2GiB": {Server: results.Server{Settings: []results.Setting{{Name: "shared_buffers", Value: "2GB"}}}, ServerLimits: results.Limits{MemoryBytes: 2 * units.GiB}},
+		"shared_buffers of 2GiB": {Server: results.Server{Settings: []results.Setting{{Name: "shared_buffers", Value: "2GB"}}}, ServerLimits: results.Resources{MemoryBytes: 2 * units.GiB}},
 		"how the clients reach":  {Server: results.Server{Settings: []results.Setting{{Name: "port", Value: "1"}}}},
 		"measured alone":         {Servers: make([]results.Server, 2), Server: results.Server{Origin: results.Running}},
 		"the real network":       {Networks: []string{"lan"}, Server: results.Server{Origin: results.Running}},
@@ -151,7 +151,7 @@ func TestStoredWorkloadNameIsNeverAPath(t *testing.T) {
 }
 
 func TestChosenCPUs(t *testing.T) {
-	twoEach := results.Plan{ServerLimits: results.Limits{CPUs: "40-41"}, ClientLimits: results.Limits{CPUs: "42-43"}}
+	twoEach := results.Plan{ServerResources: results.Resources{CPUs: "40-41"}, ClientResources: results.Resources{CPUs: "42-43"}}
 	for _, test := range []struct {
 		cores, threads int
 		server         string
@@ -167,8 +167,8 @@ func TestChosenCPUs(t *testing.T) {
 		{12, 1, "", twoEach, "1-2 | 3-4"},
 		{2, 1, "", twoEach, "0 | 1"},
 	} {
-		p, err := makePlan(Request{ServerLimits: results.Limits{CPUs: test.server}}, test.model, machine(test.cores, test.threads, 8*units.GiB))
-		if got := p.ServerLimits.CPUs + " | " + p.ClientLimits.CPUs; err != nil || got != test.want {
+		p, err := makePlan(Request{ServerLimits: results.Resources{CPUs: test.server}}, test.model, machine(test.cores, test.threads, 8*units.GiB))
+		if got := p.ServerResources.CPUs + " | " + p.ClientResources.CPUs; err != nil || got != test.want {
 			t.Errorf("%+v: got %q, %v", test, got, err)
 		}
 	}
@@ -183,9 +183,9 @@ func TestDefaultsFitAnyMachineThatTheyAccept(t *testing.T) {
 			t.Fatal(err)
 		}
 		var env results.Environment
-		DescribePlacement(&env, CPUs(p.ServerLimits), CPUs(p.ClientLimits), on)
-		if env.SharedCores || env.SharedCPUs || p.ServerLimits.MemoryBytes+p.ClientLimits.MemoryBytes > memory {
-			t.Fatalf("server %+v, client %+v", p.ServerLimits, p.ClientLimits)
+		DescribePlacement(&env, CPUs(p.ServerResources), CPUs(p.ClientResources), on)
+		if env.SharedCores || env.CPUsOverlap || p.ServerResources.MemoryBytes+p.ClientResources.MemoryBytes > memory {
+			t.Fatalf("server %+v, client %+v", p.ServerResources, p.ClientResources)
 		}
 	})
 }
@@ -249,8 +249,8 @@ func TestLoad(t *testing.T) {
 	if err != nil || caseNames(p) != "lookup 1K (1 connection, 50/s), lookup 1K (200 connections, 50/s)" || fmt.Sprint(p.Cases[0].Clients) != "[flight libpq pgx copy]" {
 		t.Fatalf("got %+v, %v", p.Cases, err)
 	}
-	if arguments := ServerArguments(p, p.Servers[0], Paths{}); !slices.Contains(arguments, "max_connections=421") || p.ServerLimits.MemoryBytes < 200*serverConnection {
-		t.Errorf("got %q in %s", arguments, Bytes(p.ServerLimits.MemoryBytes))
+	if arguments := ServerArguments(p, p.Servers[0], Paths{}); !slices.Contains(arguments, "max_connections=421") || p.ServerResources.MemoryBytes < 200*serverConnection {
+		t.Errorf("got %q in %s", arguments, Bytes(p.ServerResources.MemoryBytes))
 	}
 	request.Workloads = "wide:100K"
 	if _, err := makePlan(request, results.Plan{}, machine(2, 1, 8*units.GiB)); err == nil || !strings.Contains(err.Error(), "200 connections") {
@@ -293,8 +293,8 @@ func TestTwoMachinesAreFittedEachByItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	p, err := FitApart(draft, results.Plan{}, machine(16, 1, 5*units.GiB), machine(2, 1, 5*units.GiB))
-	if err != nil || p.ServerCores != 4 || p.ClientCores != 1 || p.ServerLimits.MemoryBytes+p.ClientLimits.MemoryBytes < 8*units.GiB {
-		t.Errorf("got %+v and %+v, %v", p.ServerLimits, p.ClientLimits, err)
+	if err != nil || p.ServerCores != 4 || p.ClientCores != 1 || p.ServerResources.MemoryBytes+p.ClientResources.MemoryBytes < 8*units.GiB {
+		t.Errorf("got %+v and %+v, %v", p.ServerResources, p.ClientResources, err)
 	}
 	if _, err := FitApart(draft, results.Plan{}, machine(2, 1, 5*units.GiB), machine(2, 1, 4*units.GiB)); err == nil || !strings.Contains(err.Error(), "the clients' machine") {
 		t.Errorf("got %v", err)

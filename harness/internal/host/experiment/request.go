@@ -43,7 +43,7 @@ type Request struct {
 	// Apart puts the clients on another machine.
 	Apart bool
 	// ServerLimits and ClientLimits are completed by Fit.
-	ServerLimits, ClientLimits results.Limits
+	ServerLimits, ClientLimits results.Resources
 	// Servers come from a plan file. Server comes from flags, and overrides each of them.
 	Servers []results.Server
 	Server  results.Server
@@ -54,13 +54,13 @@ type Request struct {
 // being reproduced or else zero, and then from the defaults.
 func Draft(ctx context.Context, request Request, model results.Plan) (draft results.Plan, err error) {
 	draft = results.Plan{
-		Rounds:         cmp.Or(request.Rounds, model.Rounds, DefaultRounds),
-		TimeoutSeconds: cmp.Or(request.Timeout.Seconds(), model.TimeoutSeconds, DefaultTimeout.Seconds()),
-		Seeds:          model.Seeds,
-		Runtime:        request.Runtime,
-		Apart:          request.Apart,
-		ServerLimits:   request.ServerLimits,
-		ClientLimits:   request.ClientLimits,
+		Rounds:          cmp.Or(request.Rounds, model.Rounds, DefaultRounds),
+		TimeoutSeconds:  cmp.Or(request.Timeout.Seconds(), model.TimeoutSeconds, DefaultTimeout.Seconds()),
+		Seeds:           model.Seeds,
+		Runtime:         request.Runtime,
+		RemoteClients:   request.Apart,
+		ServerResources: request.ServerLimits,
+		ClientResources: request.ClientLimits,
 	}
 	if request.Seed != nil {
 		draft.Seeds = results.Seeds{Data: *request.Seed, Order: *request.Seed}
@@ -81,7 +81,7 @@ func Draft(ctx context.Context, request Request, model results.Plan) (draft resu
 // RunsStrangersCode reports whether a draft takes from a stored run anything
 // that can run commands: a psql script, or a server's settings.
 func RunsStrangersCode(draft, model results.Plan) bool {
-	return slices.ContainsFunc(draft.Workloads, func(w results.Workload) bool { return w.Own && w.Folder == "" }) ||
+	return slices.ContainsFunc(draft.Workloads, func(w results.Workload) bool { return w.Custom && w.Folder == "" }) ||
 		slices.ContainsFunc(model.Servers, func(server results.Server) bool { return len(server.Settings) > 0 })
 }
 

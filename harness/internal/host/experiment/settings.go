@@ -91,7 +91,7 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 	tables, _ := largest(p, tableBytes)
 	buffers := tables + bufferOverhead
 	if slices.ContainsFunc(p.Workloads, func(w results.Workload) bool { return w.PerRow.TableBytes == 0 }) {
-		buffers = max(buffers, p.ServerLimits.MemoryBytes/4)
+		buffers = max(buffers, p.ServerResources.MemoryBytes/4)
 	}
 	var settings []results.Setting
 	set := func(name, value string) { settings = append(settings, results.Setting{Name: name, Value: value}) }
@@ -99,7 +99,7 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 	set("shared_preload_libraries", paths.Library)
 	set("arrow_flight_sql.uri", paths.FlightURI)
 	set("shared_buffers", fmt.Sprintf("%dMB", buffers/units.MiB))
-	set("max_connections", fmt.Sprint(max(100, 20+CPUs(p.ServerLimits).Size()+2*mostConnections(p))))
+	set("max_connections", fmt.Sprint(max(100, 20+CPUs(p.ServerResources).Size()+2*mostConnections(p))))
 	// Nothing may start by itself during a sample.
 	set("autovacuum", "off")
 	set("checkpoint_timeout", "1d")
@@ -135,7 +135,7 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 
 // mostRoundsOnOneServer leaves out added rounds, which get a fresh server and must find the same settings.
 func mostRoundsOnOneServer(p results.Plan) (most int) {
-	for _, cases := range Loads(p) {
+	for _, cases := range Datasets(p) {
 		rounds := 0
 		for _, c := range cases {
 			rounds += p.RoundsOf(c) - c.AddedRounds

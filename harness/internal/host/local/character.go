@@ -10,7 +10,7 @@ import (
 )
 
 // Character measures this machine's.
-func (r *Runtime) Character(ctx context.Context, serverCPU, clientCPU int) (character results.Character, err error) {
+func (r *Runtime) Character(ctx context.Context, serverCPU, clientCPU int) (character results.Calibration, err error) {
 	output, err := build.Output(build.Command(ctx, r.program(build.Probe.Name), "character", fmt.Sprint(serverCPU), fmt.Sprint(clientCPU)))
 	if err == nil {
 		err = json.Unmarshal([]byte(output), &character)

@@ -56,7 +56,7 @@ func (s *site) startServer(ctx context.Context) error {
 	server.Dir, server.Env, server.Stdout, server.Stderr = dir, r.environment(pg), log, log
 	// SIGQUIT stops the server without a checkpoint, and lets it free its shared memory.
 	server.Cancel = func() error { return server.Process.Signal(syscall.SIGQUIT) }
-	ended, err := startPinned(server, experiment.CPUs(s.Plan.ServerLimits), r.serverUser, syscall.SIGQUIT)
+	ended, err := startPinned(server, experiment.CPUs(s.Plan.ServerResources), r.serverUser, syscall.SIGQUIT)
 	if err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}

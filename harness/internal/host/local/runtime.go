@@ -80,16 +80,16 @@ func (r *Runtime) Classify(clients []results.Client) []results.Client {
 }
 
 // Outline describes the machine, which is the caller's.
-func (r *Runtime) Outline() (outline probe.Survey, here bool, err error) {
-	outline, err = probe.TakeSurvey()
+func (r *Runtime) Outline() (outline probe.MachineInfo, here bool, err error) {
+	outline, err = probe.ReadMachineInfo()
 	return outline, true, err
 }
 
 // SetUp builds the adapter and the clients, and describes them and the machine.
-func (r *Runtime) SetUp(ctx context.Context) (probe.Survey, results.Environment, error) {
-	survey, err := probe.TakeSurvey()
+func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error) {
+	survey, err := probe.ReadMachineInfo()
 	if err != nil {
-		return probe.Survey{}, results.Environment{}, err
+		return probe.MachineInfo{}, results.Environment{}, err
 	}
 	env := results.Environment{Machine: survey.Machine, Protocol: protocol.Version, NotIsolated: []string{
 		"No containers: the server and the clients ran on the host, with its libraries, pinned by affinity alone.",

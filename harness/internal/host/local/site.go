@@ -39,7 +39,7 @@ type site struct {
 }
 
 // Start implements runner.Runtime.
-func (r *Runtime) Start(ctx context.Context, launch runner.Launch) (runner.Site, error) {
+func (r *Runtime) Start(ctx context.Context, launch runner.Launch) (runner.Testbed, error) {
 	s := &site{runtime: r, Launch: launch, ports: map[int]bool{}, address: r.external, stopped: make(chan struct{})}
 	s.life, s.end = context.WithCancel(ctx)
 	if launch.Server.Origin == results.Running {
@@ -86,7 +86,7 @@ func (s *site) Supervise(ctx context.Context, command probe.Command, place runne
 	var stdout, stderr bytes.Buffer
 	supervisor := s.probe(ctx, "supervise")
 	supervisor.Stdin, supervisor.Stdout, supervisor.Stderr = bytes.NewReader(stdin), &stdout, &stderr
-	ended, err := startPinned(supervisor, experiment.CPUs(s.Plan.ClientLimits), nil, syscall.SIGTERM)
+	ended, err := startPinned(supervisor, experiment.CPUs(s.Plan.ClientResources), nil, syscall.SIGTERM)
 	if err == nil {
 		err = <-ended
 	}
@@ -130,7 +130,7 @@ func (s *site) FreeAddress() (string, error) {
 }
 
 // keepRunning runs a command on some CPUs until the site closes.
-func (s *site) keepRunning(command *exec.Cmd, limits results.Limits) error {
+func (s *site) keepRunning(command *exec.Cmd, limits results.Resources) error {
 	ended, err := startPinned(command, experiment.CPUs(limits), nil, syscall.SIGTERM)
 	if err == nil {
 		s.undo = append(s.undo, func() error {
@@ -142,10 +142,10 @@ func (s *site) keepRunning(command *exec.Cmd, limits results.Limits) error {
 }
 
 func (s *site) WatchServer(_ context.Context, gauge string) (*probe.Watcher, error) {
-	return s.watch(s.serverPID, s.Plan.ServerLimits, gauge)
+	return s.watch(s.serverPID, s.Plan.ServerResources, gauge)
 }
 
-func (s *site) watch(pid int, limits results.Limits, gauge string) (*probe.Watcher, error) {
+func (s *site) watch(pid int, limits results.Resources, gauge string) (*probe.Watcher, error) {
 	command := s.probe(s.life, runner.WatchArguments(strconv.Itoa(pid), gauge)...)
 	marks, err := command.StdinPipe()
 	if err != nil {
@@ -158,7 +158,7 @@ func (s *site) watch(pid int, limits results.Limits, gauge string) (*probe.Watch
 	return probe.NewWatcher(marks, answers), s.keepRunning(command, limits)
 }
 
-func (s *site) StartHelper(_ context.Context, _ string, limits results.Limits, command probe.Command, gauge string) (*probe.Watcher, error) {
+func (s *site) StartHelper(_ context.Context, _ string, limits results.Resources, command probe.Command, gauge string) (*probe.Watcher, error) {
 	stdin, err := json.Marshal(command)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func standing(subject string, groups []group) (sentences []string) {
 
 // place names a race's case, and its query if the case has two.
 func (r race) place() string {
-	if len(r.ID.Yardsticks()) == 1 {
+	if len(r.ID.PrimaryMetrics()) == 1 {
 		return shortTitle(r.Case)
 	}
 	if title, qualified := strings.CutSuffix(shortTitle(r.Case), ")"); qualified {

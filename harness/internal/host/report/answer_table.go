@@ -12,9 +12,9 @@ import (
 // answerTable has a row for each entrant in each group. A case under load has one figure, which goes in the last column.
 func answerTable(p results.Plan, groups []group) table {
 	entrants := entrantsOf(p)
-	t, titles := table{cells(entrants[0] + " at")}, make([][]string, len(results.Queries()))
+	t, titles := table{cells(entrants[0] + " at")}, make([][]string, len(results.ConnectionMetrics()))
 	for _, g := range groups {
-		yardsticks, above := g[0].ID.Yardsticks(), ""
+		yardsticks, above := g[0].ID.PrimaryMetrics(), ""
 		for i, client := range entrants {
 			entered := slices.DeleteFunc(slices.Clone(g), func(c summary.Case) bool { return !slices.Contains(c.Clients, client) })
 			if len(entered) == 0 {
@@ -64,7 +64,7 @@ func rowName(title, client string, first bool) string {
 	return title + " with " + client
 }
 
-func caseCell(c summary.Case, by results.Query, client string) cell {
+func caseCell(c summary.Case, by results.Metric, client string) cell {
 	switch cost, r := c.Time(client, by), raceOf(c, by, client); {
 	case cost.N == 0 && len(c.Failures(client)) > 0:
 		return cell{string(c.Failures(client)[0].Status), true}
@@ -78,7 +78,7 @@ func caseCell(c summary.Case, by results.Query, client string) cell {
 }
 
 // groupCell gives the range of a client's speed-ups, and counts the cases that have no clear one.
-func groupCell(g group, by results.Query, client string) cell {
+func groupCell(g group, by results.Metric, client string) cell {
 	var races []race
 	failed := 0
 	for _, c := range g {
@@ -113,10 +113,10 @@ func groupCell(g group, by results.Query, client string) cell {
 }
 
 func timesTable(cases []summary.Case) table {
-	t := table{cells("Case", "Client", queryTitle(results.FirstQuery), queryTitle(results.SecondQuery))}
+	t := table{cells("Case", "Client", queryTitle(results.NewConnection), queryTitle(results.ReusedConnection))}
 	for _, c := range cases {
 		for _, client := range c.Clients {
-			t.addRow(shortTitle(c), client, timeOrFailure(c, client, results.FirstQuery), timeOrFailure(c, client, results.SecondQuery))
+			t.addRow(shortTitle(c), client, timeOrFailure(c, client, results.NewConnection), timeOrFailure(c, client, results.ReusedConnection))
 		}
 	}
 	return t

@@ -21,7 +21,7 @@ func namePart(name string) string {
 // part of the name, so that benchstat cannot pool a first with a second.
 func benchmarkLines(run results.Run) string {
 	var text strings.Builder
-	for _, query := range results.Queries() {
+	for _, query := range results.ConnectionMetrics() {
 		for _, sample := range run.Samples {
 			if sample.Status == results.OK && sample.Time(query) > 0 {
 				fmt.Fprintf(&text, "BenchmarkQuery/workload=%s/rows=%s%s/query=%s/client=%s 1 %.0f ns/op\n",
@@ -57,6 +57,6 @@ func qualifyingKeys(id results.CaseID) (keys string) {
 }
 
 // queryKey names a query for programs.
-func queryKey(query results.Query) string {
+func queryKey(query results.Metric) string {
 	return strings.TrimPrefix(strings.TrimSuffix(query.String(), " query"), "median ")
 }

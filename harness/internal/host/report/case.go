@@ -13,7 +13,7 @@ func caseTitle(c summary.Case) string {
 	title := c.ID.Workload
 	switch size := c.Observed.Result; {
 	case c.ID.Rows == 0:
-	case size != nil && size.Rows != c.ID.Rows || size == nil && c.Workload.Own && !c.Workload.RowsLost:
+	case size != nil && size.Rows != c.ID.Rows || size == nil && c.Workload.Custom && !c.Workload.RowsLost:
 		title += ", :rows = " + results.FormatRows(c.ID.Rows)
 	case c.ID.Rows == 1:
 		title += ", 1 row"
@@ -43,7 +43,7 @@ func caseSections(run results.Run, clientTables func(summary.Case) document) (pa
 		if len(c.Contenders()) > 0 {
 			page.add(clientTables(c)...)
 		}
-		if len(c.Limits()) > 0 {
+		if len(c.Baselines()) > 0 {
 			page.add(limitsTable(c))
 		}
 	}

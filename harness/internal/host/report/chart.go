@@ -105,9 +105,9 @@ func barStyle(client results.Client) string {
 		return variantBar
 	case client.Class == results.FlightClass:
 		return flightBar
-	case client.Class == results.LimitClass:
+	case client.Class == results.BaselineClass:
 		return limitBar
-	case client.Class == results.OrdinaryClass:
+	case client.Class == results.StandardClass:
 		return ordinaryBar
 	}
 	return unknownBar
@@ -126,7 +126,7 @@ func (p panel) height() int {
 // rowTop counts from the top of the panel. Limits come last, after a gap.
 func (p panel) rowTop(row int) int {
 	top := titleHeight + row*rowHeight
-	if len(p.Limits()) > 0 && row >= len(p.Contenders()) {
+	if len(p.Baselines()) > 0 && row >= len(p.Contenders()) {
 		top += limitsGap
 	}
 	return top
@@ -134,7 +134,7 @@ func (p panel) rowTop(row int) int {
 
 // longest is the time at the end of a scale. One wide interval may not squeeze
 // every bar, so intervals are cut off a little past the longest bar.
-func (p panel) longest(query results.Query) float64 {
+func (p panel) longest(query results.Metric) float64 {
 	var median, high float64
 	for _, client := range p.Clients {
 		time := p.Time(client, query)
@@ -147,12 +147,12 @@ func (p panel) draw(canvas *svg.SVG) {
 	canvas.Line(0, 0, p.width, 0, stroke(rule))
 	canvas.Text(0, 17, shorten(caseTitle(p.Case), p.width/9), `font-size="13"`, bold)
 
-	clients := slices.Concat(p.Contenders(), p.Limits())
+	clients := slices.Concat(p.Contenders(), p.Baselines())
 	for row, client := range clients {
 		canvas.Text(namesWidth-6, p.rowTop(row)+barHeight-1, shorten(client, 17), flushRight)
 	}
 	half := (p.width - namesWidth) / 2
-	for i, query := range results.Queries() {
+	for i, query := range results.ConnectionMetrics() {
 		left := namesWidth + i*half
 		canvas.Text(left, titleHeight-20, query.String(), fill(muted))
 		p.drawLead(canvas, query, left)
@@ -165,9 +165,9 @@ func (p panel) draw(canvas *svg.SVG) {
 }
 
 // drawLead sets flight against its strongest rival, which flatters it least.
-func (p panel) drawLead(canvas *svg.SVG, query results.Query, left int) {
+func (p panel) drawLead(canvas *svg.SVG, query results.Metric, left int) {
 	subject := p.Roles().Subject
-	speedup := p.Speedup(subject, p.Rival(query), query)
+	speedup := p.Speedup(subject, p.FastestStandard(query), query)
 	if speedup.N == 0 {
 		return
 	}
@@ -180,7 +180,7 @@ func (p panel) drawLead(canvas *svg.SVG, query results.Query, left int) {
 	canvas.Text(left, titleHeight-6, oneLine(subject)+": "+bareFactor(speedup)+" rival's speed", fill(colour))
 }
 
-func (p panel) drawBar(canvas *svg.SVG, scale axis, client string, query results.Query, left, top int) {
+func (p panel) drawBar(canvas *svg.SVG, scale axis, client string, query results.Metric, left, top int) {
 	time, baseline := p.Time(client, query), top+barHeight-1
 	if time.N == 0 {
 		if failures := p.Failures(client); len(failures) > 0 {

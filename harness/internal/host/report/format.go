@@ -73,14 +73,14 @@ func percent(share float64) string {
 }
 
 // timing writes a throughput as users know it, and any other timing as a duration.
-func timing(query results.Query, seconds stats.Estimate) string {
+func timing(query results.Metric, seconds stats.Estimate) string {
 	if query == results.Throughput && seconds.N > 0 {
 		return digits(1/seconds.Median) + " queries a second"
 	}
 	return duration(seconds)
 }
 
-func queryTitle(query results.Query) string {
+func queryTitle(query results.Metric) string {
 	return capitalised(query.String())
 }
 

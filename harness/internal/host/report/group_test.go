@@ -80,7 +80,7 @@ func TestAGroupHidesNoLossAndNoFailure(t *testing.T) {
 		}
 	}
 	cases := summary.Cases(run)
-	got := groupCell(cases, cases[0].ID.Yardsticks()[1], "flight")
+	got := groupCell(cases, cases[0].ID.PrimaryMetrics()[1], "flight")
 	lacks := func(part string) bool { return !strings.Contains(got.text, part) }
 	if !got.strong || slices.ContainsFunc([]string{"× slower to ", "× faster", "1 failed"}, lacks) {
 		t.Errorf("got %+v", got)

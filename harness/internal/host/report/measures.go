@@ -15,7 +15,7 @@ type measure struct {
 }
 
 // queryMeasures returns one query's time, then its speed-ups.
-func queryMeasures(c summary.Case, query results.Query) []measure {
+func queryMeasures(c summary.Case, query results.Metric) []measure {
 	measures := []measure{{queryTitle(query), func(client string) string { return timeOrFailure(c, client, query) }}}
 	speedup := func(baseline, title string) measure {
 		return measure{title, func(client string) string {
@@ -25,7 +25,7 @@ func queryMeasures(c summary.Case, query results.Query) []measure {
 			return factor(c.Speedup(client, baseline, query))
 		}}
 	}
-	rival, baseline := c.Rival(query), c.Roles().Baseline
+	rival, baseline := c.FastestStandard(query), c.Roles().Baseline
 	if c.Time(baseline, query).N > 0 && rival != baseline {
 		measures = append(measures, speedup(baseline, "speed-up over "+baseline))
 	}
@@ -35,7 +35,7 @@ func queryMeasures(c summary.Case, query results.Query) []measure {
 	return measures
 }
 
-func timeOrFailure(c summary.Case, client string, query results.Query) string {
+func timeOrFailure(c summary.Case, client string, query results.Metric) string {
 	time := c.Time(client, query)
 	if failures := c.Failures(client); len(failures) > 0 {
 		if time.N == 0 {
@@ -79,13 +79,13 @@ func limitsTable(c summary.Case) table {
 	subject := c.Roles().Subject
 	hasFlight := slices.Contains(c.Clients, subject)
 	var measures []measure
-	for _, query := range results.Queries() {
+	for _, query := range results.ConnectionMetrics() {
 		measures = append(measures, measure{queryTitle(query), func(limit string) string { return timeOrFailure(c, limit, query) }})
 		if hasFlight {
 			measures = append(measures, measure{subject + " takes", func(limit string) string { return factor(c.Speedup(limit, subject, query)) }})
 		}
 	}
-	return rowPerClient("Limit", c.Limits(), measures)
+	return rowPerClient("Limit", c.Baselines(), measures)
 }
 
 func rowPerClient(corner string, clients []string, measures []measure) table {

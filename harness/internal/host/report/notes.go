@@ -21,7 +21,7 @@ func legend(run results.Run) string {
 func limitTerms(p results.Plan) string {
 	var terms []string
 	for _, client := range p.Clients {
-		if client.Class == results.LimitClass {
+		if client.Class == results.BaselineClass {
 			terms = append(terms, client.Name+" is "+client.Summary)
 		}
 	}
@@ -107,12 +107,12 @@ func conditionNotes(run results.Run) (notes []string) {
 	splitsScans := func(client results.Client) bool { return slices.Contains(client.Needs, results.NeedsPlainScan) }
 	shares := func(c results.Case) bool { return c.SharedCPUs }
 	heldBack := func(c results.Case) bool {
-		return experiment.CPUs(experiment.Under(run.Plan, c.Conditions).ServerLimits).Size() == 1 &&
+		return experiment.CPUs(experiment.Under(run.Plan, c.Conditions).ServerResources).Size() == 1 &&
 			slices.ContainsFunc(c.Clients, func(name string) bool { return splitsScans(run.Plan.Client(name)) })
 	}
 	where := ""
 	if slices.ContainsFunc(run.Plan.Cases, shares) {
-		both := experiment.Under(run.Plan, results.Conditions{SharedCPUs: true}).ServerLimits.CPUs
+		both := experiment.Under(run.Plan, results.Conditions{SharedCPUs: true}).ServerResources.CPUs
 		notes, where = append(notes, "Under shared CPUs, the server and the client both ran on CPUs "+both+"."), " in the other cases"
 	}
 	if slices.ContainsFunc(run.Plan.Cases, heldBack) {
@@ -120,7 +120,7 @@ func conditionNotes(run results.Run) (notes []string) {
 	}
 	if i := slices.IndexFunc(run.Observed.Cases, func(c results.ObservedCase) bool { return c.Link != nil }); i >= 0 {
 		note := "A link is a relay that delays and paces bytes, with no loss and no slow start. Its CPU time counts as neither side's"
-		if run.Observed.Cases[i].Link.SharedCPUs {
+		if run.Observed.Cases[i].Link.RelaySharesCPUs {
 			note += ", but it had no core of its own, and took turns with them"
 		}
 		notes = append(notes, note+".")
@@ -180,7 +180,7 @@ func methodNotes(run results.Run) []string {
 	if len(unparsed) > 0 {
 		notes = append(notes, "The values that "+strings.Join(unparsed, " and ")+" read stay text, which is less work than ending with typed columns.")
 	}
-	if slices.ContainsFunc(run.Plan.Clients, func(client results.Client) bool { return client.Class == results.LimitClass }) {
+	if slices.ContainsFunc(run.Plan.Clients, func(client results.Client) bool { return client.Class == results.BaselineClass }) {
 		notes = append(notes, `What a client "takes" is its time over a limit's.`)
 	}
 	return notes

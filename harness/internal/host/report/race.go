@@ -16,8 +16,8 @@ func subjectsOf(p results.Plan) (subjects []string) {
 	var others []string
 	for _, client := range p.Clients {
 		switch {
-		case client.Class == results.LimitClass || client.Baseline:
-		case client.Name == summary.RolesOf(p).Subject || client.Own || client.Class == results.UnknownClass:
+		case client.Class == results.BaselineClass || client.Reference:
+		case client.Name == summary.RolesOf(p).Subject || client.Custom || client.Class == results.UnknownClass:
 			subjects = append(subjects, client.Name)
 		default:
 			others = append(others, client.Name)
@@ -54,19 +54,19 @@ func entrantsOf(p results.Plan) []string {
 // A race sets a client against the fastest ordinary client other than itself.
 type race struct {
 	summary.Case
-	by      results.Query
+	by      results.Metric
 	rival   string
 	speedup stats.Estimate
 }
 
-func raceOf(c summary.Case, by results.Query, client string) race {
-	rival := c.Rival(by, client)
+func raceOf(c summary.Case, by results.Metric, client string) race {
+	rival := c.FastestStandard(by, client)
 	return race{c, by, rival, c.Speedup(client, rival, by)}
 }
 
 func racesOf(cases []summary.Case, client string) (races []race) {
 	for _, c := range cases {
-		for _, by := range c.ID.Yardsticks() {
+		for _, by := range c.ID.PrimaryMetrics() {
 			if r := raceOf(c, by, client); r.speedup.N > 0 {
 				races = append(races, r)
 			}

@@ -41,7 +41,7 @@ func caseTable(c summary.Case) table {
 		}
 		t = append(t, row)
 	}
-	for _, query := range results.Queries() {
+	for _, query := range results.ConnectionMetrics() {
 		for i, m := range queryMeasures(c, query) {
 			addRow(m, i == 0)
 		}

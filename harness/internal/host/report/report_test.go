@@ -108,7 +108,7 @@ func spoiledRun() results.Run {
 			s.StealSeconds = 0.2
 		}
 	}
-	run.Plan.Workloads = []results.Workload{{Name: "orders", Own: true, Query: "SELECT *\nFROM orders WHERE id < 0 -- <none>"}}
+	run.Plan.Workloads = []results.Workload{{Name: "orders", Custom: true, Query: "SELECT *\nFROM orders WHERE id < 0 -- <none>"}}
 	run.Observed.Cases = []results.ObservedCase{
 		{CaseID: id("orders", 1), Result: &results.Size{}, Notes: []string{`Column "shape" is checked only by its NULLs.`}, Settings: []results.Setting{{Name: "work_mem", Value: "256MB"}}},
 		{CaseID: id("integer", 1e6), Result: &results.Size{Rows: 1e6, Bytes: 4e6}, Notes: []string{"The table was not prewarmed."}},

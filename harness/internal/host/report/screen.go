@@ -36,7 +36,7 @@ func overview(run results.Run) document {
 
 // narrowTables has a row for each client, and a table for each query.
 func narrowTables(c summary.Case) (tables document) {
-	for _, query := range results.Queries() {
+	for _, query := range results.ConnectionMetrics() {
 		tables.add(rowPerClient("Client", c.Contenders(), queryMeasures(c, query)))
 	}
 	if c.ID.Linked() {

@@ -34,7 +34,7 @@ func betweenServers(p results.Plan, cases []summary.Case) document {
 	first := p.Servers[0].Name
 	caption := fmt.Sprintf("A speed-up is a client's time on %s over its time on the other server in the same round, so above 1× the other is faster.", first)
 	page, pairs := document{heading{2, "Between servers"}, paragraph(caption)}, serverPairs(p, cases)
-	for _, queries := range [][]results.Query{results.Queries(), {results.Throughput}, {results.MedianLatency}} {
+	for _, queries := range [][]results.Metric{results.ConnectionMetrics(), {results.Throughput}, {results.MedianLatency}} {
 		if t := serversTable(first, pairs, queries); len(t) > 1 {
 			page.add(t)
 		}
@@ -43,13 +43,13 @@ func betweenServers(p results.Plan, cases []summary.Case) document {
 }
 
 // serversTable has the pairs whose clients are compared by these queries.
-func serversTable(first string, pairs []serverPair, queries []results.Query) table {
+func serversTable(first string, pairs []serverPair, queries []results.Metric) table {
 	t := table{cells("Case", "Client")}
 	for _, query := range queries {
 		t[0] = append(t[0], cells(queryTitle(query), "on "+first, "speed-up")...)
 	}
 	for _, pair := range pairs {
-		if !slices.Equal(pair.other.ID.Yardsticks(), queries) {
+		if !slices.Equal(pair.other.ID.PrimaryMetrics(), queries) {
 			continue
 		}
 		for _, client := range pair.clients() {

@@ -52,7 +52,7 @@ func describeServer(environment results.Environment) string {
 	switch adapter := environment.Adapter; adapter.Name {
 	case "":
 		return server + " without a Flight SQL adapter."
-	case results.OwnAdapter:
+	case results.BuiltinAdapter:
 		return fmt.Sprintf("%s with flightbench's own adapter (%s), which is not Apache's.", server, summary.AdapterVersion(adapter))
 	case results.UnknownAdapter:
 		return server + " with an adapter that does not name itself."

@@ -29,9 +29,9 @@ type speedupBar struct {
 
 // speedupBars returns the bars of each query. Those of cases under load come last, with the second query's.
 func speedupBars(run results.Run) [][]speedupBar {
-	bars, entrants := make([][]speedupBar, len(results.Queries())), entrantsOf(run.Plan)
+	bars, entrants := make([][]speedupBar, len(results.ConnectionMetrics())), entrantsOf(run.Plan)
 	for _, c := range inReadingOrder(summary.Cases(run)) {
-		yardsticks, title := c.ID.Yardsticks(), shortTitle(c)
+		yardsticks, title := c.ID.PrimaryMetrics(), shortTitle(c)
 		for i, client := range entrants {
 			if len(racesOf(group{c}, client)) == 0 {
 				continue

@@ -85,7 +85,7 @@ func estimateOf(e stats.Estimate) estimateJSON {
 	return estimate
 }
 
-func ratioOf(query results.Query, client, over string, speedup stats.Estimate) ratioJSON {
+func ratioOf(query results.Metric, client, over string, speedup stats.Estimate) ratioJSON {
 	outcome := "inconclusive"
 	if certainlyAhead(speedup) {
 		outcome = "faster"
@@ -106,7 +106,7 @@ func summarise(run results.Run) *runJSON {
 	}
 	for _, pair := range serverPairs(run.Plan, cases) {
 		for _, client := range pair.clients() {
-			for _, query := range pair.other.ID.Yardsticks() {
+			for _, query := range pair.other.ID.PrimaryMetrics() {
 				if speedup := pair.other.SpeedupOver(pair.first, client, query); speedup.N > 0 {
 					s.Servers = append(s.Servers, serverRatioJSON{pair.other.ID, ratioOf(query, client, pair.first.ID.Server, speedup)})
 				}
@@ -121,14 +121,14 @@ func summariseCase(c summary.Case) caseJSON {
 	for _, client := range c.Clients {
 		s.Clients = append(s.Clients, summariseClient(c, client))
 	}
-	for _, query := range c.ID.Yardsticks() {
-		rival := c.Rival(query)
+	for _, query := range c.ID.PrimaryMetrics() {
+		rival := c.FastestStandard(query)
 		if rival != "" {
 			s.Rivals[queryKey(query)] = rival
 		}
 		for _, client := range c.Contenders() {
 			for _, over := range c.Clients {
-				wanted := over == rival || c.Client(over).Baseline || c.Class(client) == results.FlightClass
+				wanted := over == rival || c.Client(over).Reference || c.Class(client) == results.FlightClass
 				if client == over || !wanted {
 					continue
 				}

@@ -71,7 +71,7 @@ func sweepsOf(run results.Run) (sweeps []sweep) {
 
 // lines returns, for each yardstick, a race for each case. One that was not measured has no speed-up.
 func (s sweep) lines() (lines [][]race) {
-	for _, by := range s.cases[0].ID.Yardsticks() {
+	for _, by := range s.cases[0].ID.PrimaryMetrics() {
 		var line []race
 		for _, c := range s.cases {
 			line = append(line, raceOf(c, by, s.client))

@@ -27,7 +27,7 @@ func timeline(cases []summary.Case) (tiles []tile) {
 		if len(c.Samples) == 0 {
 			continue
 		}
-		for _, query := range results.Queries() {
+		for _, query := range results.ConnectionMetrics() {
 			tiles = append(tiles, tile{caseTitle(c) + ", " + query.String(), tileWidth, stripPitch, func(canvas *svg.SVG) {
 				canvas.Translate(stripIndent, 26)
 				drawStrip(canvas, c, query)
@@ -38,7 +38,7 @@ func timeline(cases []summary.Case) (tiles []tile) {
 	return tiles
 }
 
-func drawStrip(canvas *svg.SVG, c summary.Case, query results.Query) {
+func drawStrip(canvas *svg.SVG, c summary.Case, query results.Metric) {
 	byStart := func(a, b results.Sample) int { return a.Started.Compare(b.Started) }
 	start, end := slices.MinFunc(c.Samples, byStart).Started, slices.MaxFunc(c.Samples, byStart).Started
 	span := axis{reach: max(end.Sub(start).Seconds(), 1), pixels: stripWidth}

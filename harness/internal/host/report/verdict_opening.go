@@ -155,14 +155,14 @@ func exemptionNotes(v verdict.Verdict) (notes []string) {
 
 func exemptionReason(v verdict.Verdict, exemption verdict.Exemption) string {
 	a, b := v.Reference.Record(), v.Measured.Record()
-	prices := func(subject, unit string, figure func(results.Character) string) string {
+	prices := func(subject, unit string, figure func(results.Calibration) string) string {
 		side := func(name string, record results.Record) string {
-			if record.Environment.Character == (results.Character{}) {
+			if record.Environment.Calibration == (results.Calibration{}) {
 				return "was not recorded in " + name
 			}
-			return fmt.Sprintf("is %s %s in %s", figure(record.Environment.Character), unit, name)
+			return fmt.Sprintf("is %s %s in %s", figure(record.Environment.Calibration), unit, name)
 		}
-		if a.Environment.Character == b.Environment.Character {
+		if a.Environment.Calibration == b.Environment.Calibration {
 			return subject + ", which neither run recorded"
 		}
 		return fmt.Sprintf("%s, which %s and %s", subject, side("A", a), side("B", b))
@@ -175,11 +175,11 @@ func exemptionReason(v verdict.Verdict, exemption verdict.Exemption) string {
 	case verdict.OtherCPUs:
 		return fmt.Sprintf("Flight, a parallel scan and a load depend on the number of CPUs: A had %s, and B had %s", experiment.SizesOf(a), experiment.SizesOf(b))
 	case verdict.OtherFaults:
-		return prices("a first query depends on the price of first touching a page of shared and of private memory", "µs", func(c results.Character) string {
+		return prices("a first query depends on the price of first touching a page of shared and of private memory", "µs", func(c results.Calibration) string {
 			return digits(c.SharedTouchSeconds*1e6) + " and " + digits(c.PrivateTouchSeconds*1e6)
 		})
 	case verdict.OtherBandwidth:
-		return prices("a quick, large result depends on memory bandwidth", "GB/s", func(c results.Character) string { return digits(c.CopyBytesPerSecond / 1e9) })
+		return prices("a quick, large result depends on memory bandwidth", "GB/s", func(c results.Calibration) string { return digits(c.CopyBytesPerSecond / 1e9) })
 	}
-	return prices("a short query depends on the loopback round trip", "µs", func(c results.Character) string { return digits(c.RoundTripSeconds * 1e6) })
+	return prices("a short query depends on the loopback round trip", "µs", func(c results.Calibration) string { return digits(c.RoundTripSeconds * 1e6) })
 }

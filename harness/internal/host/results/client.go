@@ -6,9 +6,9 @@ type Class string
 // The classes of client.
 const (
 	FlightClass   Class = "flight"
-	OrdinaryClass Class = "ordinary"
-	// LimitClass is no client at all: it does one part of the work, to show what that part costs.
-	LimitClass Class = "limit"
+	StandardClass Class = "ordinary"
+	// BaselineClass is no client at all: it does one part of the work, to show what that part costs.
+	BaselineClass Class = "limit"
 	// UnknownClass is shown beside the others, and is nobody's rival.
 	UnknownClass Class = "unknown"
 )
@@ -18,11 +18,11 @@ type Need string
 
 // The needs of clients.
 const (
-	NeedsPageScan    Need = "page-scan"    // an adapter that has one
-	NeedsOwnAdapter  Need = "own-adapter"  // ours, whose settings it uses
-	NeedsBinaryTypes Need = "binary-types" // a binary form for every column
-	NeedsPlainScan   Need = "plain-scan"   // a query that can be split by ctid
-	NeedsSender      Need = "sender"       // a process on the server's CPUs, in place of the server
+	NeedsPageScan       Need = "page-scan"    // an adapter that has one
+	NeedsBuiltinAdapter Need = "own-adapter"  // ours, whose settings it uses
+	NeedsBinaryTypes    Need = "binary-types" // a binary form for every column
+	NeedsPlainScan      Need = "plain-scan"   // a query that can be split by ctid
+	NeedsSender         Need = "sender"       // a process on the server's CPUs, in place of the server
 )
 
 // A Check is how much of a result is verified.
@@ -41,8 +41,8 @@ type Client struct {
 	Name    string `json:"name"`
 	Class   Class  `json:"class"`
 	Summary string `json:"summary,omitempty"`
-	// Baseline marks the client that every speed-up is also given against.
-	Baseline bool `json:"baseline,omitempty"`
+	// Reference marks the client that every speed-up is also given against.
+	Reference bool `json:"baseline,omitempty"`
 	// LeavesText means that it does not parse the values that it reads.
 	LeavesText bool `json:"leaves_text,omitempty"`
 
@@ -51,8 +51,8 @@ type Client struct {
 	Driver   string    `json:"driver,omitempty"`
 	Settings []Setting `json:"settings,omitempty"`
 	Variant  string    `json:"variant,omitempty"`
-	// Own marks a user's client. It is an Image, or was just now found in a Folder, which is not stored.
-	Own    bool   `json:"own,omitempty"`
+	// Custom marks a user's client. It is an Image, or was just now found in a Folder, which is not stored.
+	Custom bool   `json:"own,omitempty"`
 	Image  string `json:"image,omitempty"`
 	Folder string `json:"-"`
 	// OnlyLinked leaves it out of the cases without a link, unless it was asked for by name.
@@ -65,9 +65,9 @@ type Client struct {
 	Needs []Need `json:"needs,omitempty"`
 	// Inserts means that it serves the insert workloads too.
 	Inserts bool `json:"inserts,omitempty"`
-	// Loads means that it can run on many connections at once.
-	Loads bool  `json:"loads,omitempty"`
-	Check Check `json:"check,omitempty"`
+	// Concurrent means that it can run on many connections at once.
+	Concurrent bool  `json:"loads,omitempty"`
+	Check      Check `json:"check,omitempty"`
 	// Effort scales PerRow.SampleMicroseconds.
 	Effort float64 `json:"effort,omitempty"`
 }

@@ -3,20 +3,20 @@ package results
 // An Environment is where and with what a run was measured. It holds no host
 // name, user name or password. An empty field was not known.
 type Environment struct {
-	Machine   Machine   `json:"machine"`
-	Character Character `json:"character,omitzero"`
+	Machine     Machine     `json:"machine"`
+	Calibration Calibration `json:"character,omitzero"`
 	// Docker is nil for the local runtime.
 	Docker *Engine `json:"docker,omitempty"`
 	// ServerHost is set if the servers had another machine than the clients.
 	ServerHost *Host `json:"server_host,omitempty"`
 
-	// ServerLimits and ClientLimits were read back from inside each side.
-	ServerLimits    Limits    `json:"server_limits"`
-	ClientLimits    Limits    `json:"client_limits"`
+	// ServerResources and ClientLimits were read back from inside each side.
+	ServerResources Resources `json:"server_limits"`
+	ClientResources Resources `json:"client_limits"`
 	ServerPlacement Placement `json:"server_placement,omitzero"`
 	ClientPlacement Placement `json:"client_placement,omitzero"`
-	// SharedCPUs is set when server and client have a logical CPU in common.
-	SharedCPUs bool `json:"shared_cpus,omitempty"`
+	// CPUsOverlap is set when server and client have a logical CPU in common.
+	CPUsOverlap bool `json:"shared_cpus,omitempty"`
 	// SharedCores is set when they run on SMT siblings of one physical core.
 	SharedCores bool `json:"shared_cores,omitempty"`
 	// NotIsolated says, a sentence each, which isolation the run went without.
@@ -33,9 +33,9 @@ type Environment struct {
 
 // A Host is a machine with its engine.
 type Host struct {
-	Machine   Machine   `json:"machine"`
-	Character Character `json:"character,omitzero"`
-	Docker    Engine    `json:"docker"`
+	Machine     Machine     `json:"machine"`
+	Calibration Calibration `json:"character,omitzero"`
+	Docker      Engine      `json:"docker"`
 }
 
 // The roles of a run's images.
@@ -83,7 +83,7 @@ type Setting struct {
 
 // The Adapter.Name of this project's adapter, and of one that neither it nor the user named.
 const (
-	OwnAdapter     = "flightbench"
+	BuiltinAdapter = "flightbench"
 	UnknownAdapter = "unknown"
 )
 

@@ -12,12 +12,12 @@ type planOfFormat1 struct {
 		Case
 		Notes []string `json:"notes"`
 	} `json:"cases"`
-	Clients        []string `json:"clients"`
-	Rounds         int      `json:"rounds"`
-	Seeds          Seeds    `json:"seeds"`
-	TimeoutSeconds float64  `json:"timeout_seconds"`
-	ServerLimits   Limits   `json:"server_limits"`
-	ClientLimits   Limits   `json:"client_limits"`
+	Clients        []string  `json:"clients"`
+	Rounds         int       `json:"rounds"`
+	Seeds          Seeds     `json:"seeds"`
+	TimeoutSeconds float64   `json:"timeout_seconds"`
+	ServerLimits   Resources `json:"server_limits"`
+	ClientLimits   Resources `json:"client_limits"`
 	Target         struct {
 		Runtime  Runtime `json:"runtime"`
 		Postgres int     `json:"postgres"`
@@ -39,13 +39,13 @@ type recordOfFormat1 struct {
 var clientsOfFormat1 = Plan{Clients: []Client{
 	{Name: "flight", Class: FlightClass, Inserts: true, Summary: "Flight SQL through arrow-go"},
 	{Name: "flight-executor", Class: FlightClass, Variant: "page scan off", Needs: []Need{NeedsPageScan}, Summary: "the same, with the adapter's page scan off"},
-	{Name: "libpq", Class: OrdinaryClass, Inserts: true, Baseline: true, LeavesText: true, Helper: "flightbench-libpq", Summary: "a C program on libpq"},
-	{Name: "psql", Class: OrdinaryClass, Inserts: true, LeavesText: true, Helper: "psql", Summary: `psql, by its \timing`},
-	{Name: "pgx", Class: OrdinaryClass, Inserts: true, Summary: "pgx in binary format, decoded to Arrow"},
-	{Name: "copy", Class: OrdinaryClass, Inserts: true, Needs: []Need{NeedsBinaryTypes}, Summary: "binary COPY, decoded to Arrow"},
-	{Name: "copy-parallel", Class: OrdinaryClass, Needs: []Need{NeedsBinaryTypes, NeedsPlainScan}, Summary: "binary COPY over ctid ranges, one connection per server CPU"},
-	{Name: "floor", Class: LimitClass, Check: CheckCount, Summary: "the executor, with its output thrown away"},
-	{Name: "wire", Class: LimitClass, Check: CheckBytes, Needs: []Need{NeedsSender}, Summary: "the result's size in Arrow, over a bare socket"},
+	{Name: "libpq", Class: StandardClass, Inserts: true, Reference: true, LeavesText: true, Helper: "flightbench-libpq", Summary: "a C program on libpq"},
+	{Name: "psql", Class: StandardClass, Inserts: true, LeavesText: true, Helper: "psql", Summary: `psql, by its \timing`},
+	{Name: "pgx", Class: StandardClass, Inserts: true, Summary: "pgx in binary format, decoded to Arrow"},
+	{Name: "copy", Class: StandardClass, Inserts: true, Needs: []Need{NeedsBinaryTypes}, Summary: "binary COPY, decoded to Arrow"},
+	{Name: "copy-parallel", Class: StandardClass, Needs: []Need{NeedsBinaryTypes, NeedsPlainScan}, Summary: "binary COPY over ctid ranges, one connection per server CPU"},
+	{Name: "floor", Class: BaselineClass, Check: CheckCount, Summary: "the executor, with its output thrown away"},
+	{Name: "wire", Class: BaselineClass, Check: CheckBytes, Needs: []Need{NeedsSender}, Summary: "the result's size in Arrow, over a bare socket"},
 }}
 
 // InFormat1 reports whether release 1.0.0 had a client of that name.
@@ -67,13 +67,13 @@ func (old recordOfFormat1) migrate() Record {
 	plan := Plan{
 		Servers: []Server{server}, Skipped: old.Plan.Skipped, Runtime: target.Runtime,
 		Rounds: old.Plan.Rounds, Seeds: old.Plan.Seeds, TimeoutSeconds: old.Plan.TimeoutSeconds,
-		ServerLimits: old.Plan.ServerLimits, ClientLimits: old.Plan.ClientLimits,
+		ServerResources: old.Plan.ServerLimits, ClientResources: old.Plan.ClientLimits,
 	}
 	for _, name := range old.Plan.Clients {
 		plan.Clients = append(plan.Clients, clientsOfFormat1.Client(name))
 	}
 	for _, w := range old.Plan.OwnWorkloads {
-		w.Own = true
+		w.Custom = true
 		w.RowsLost = (w.Prepare == "" || target.External) && rowsVariable.MatchString(w.Query)
 		plan.Workloads = append(plan.Workloads, w)
 	}
@@ -88,7 +88,7 @@ func (old recordOfFormat1) migrate() Record {
 	}
 	record.Plan, record.Environment.Protocol = plan, 1
 	if env := record.Environment; env.Postgres.Version != "" {
-		record.Observed.Servers = []ObservedServer{{Postgres: env.Postgres.Version, Adapter: env.Adapter, Limits: env.ServerLimits}}
+		record.Observed.Servers = []ObservedServer{{Postgres: env.Postgres.Version, Adapter: env.Adapter, Resources: env.ServerResources}}
 	}
 	return record
 }

@@ -23,7 +23,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	p := run.Plan
 	if len(p.Servers) != 1 || p.Servers[0].Origin != results.Built || p.Runtime != results.RuntimeDocker || run.Environment.Protocol != 1 ||
-		p.Client("wire").Class != results.LimitClass || !p.Client("libpq").Baseline || run.Observed.Servers[0].Adapter != run.Environment.Adapter {
+		p.Client("wire").Class != results.BaselineClass || !p.Client("libpq").Reference || run.Observed.Servers[0].Adapter != run.Environment.Adapter {
 		t.Errorf("migrated to %+v", run.Record)
 	}
 

@@ -38,9 +38,9 @@ type Placement struct {
 	Nodes   string `json:"numa_nodes"`
 }
 
-// A Character is what a machine charges for the things that a query's time is
+// A Calibration is what a machine charges for the things that a query's time is
 // made of. It is measured before the first sample, and zero if it was not.
-type Character struct {
+type Calibration struct {
 	// The touches are a process's first, for each 4 KiB.
 	SharedTouchSeconds  float64 `json:"shared_touch_seconds"`
 	PrivateTouchSeconds float64 `json:"private_touch_seconds"`

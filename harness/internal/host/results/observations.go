@@ -13,8 +13,8 @@ type ObservedServer struct {
 	Name     string  `json:"name"`
 	Postgres string  `json:"postgres"`
 	Adapter  Adapter `json:"adapter"`
-	// Limits were read back from inside.
-	Limits Limits `json:"limits"`
+	// Resources were read back from inside.
+	Resources Resources `json:"limits"`
 }
 
 // An ObservedCase is a case as one server loaded it.
@@ -42,8 +42,8 @@ type Size struct {
 type Link struct {
 	Asked    LinkQuality `json:"asked"`
 	Measured LinkQuality `json:"measured"`
-	// SharedCPUs means that its relay had no CPU of its own.
-	SharedCPUs bool `json:"shared_cpus,omitempty"`
+	// RelaySharesCPUs means that its relay had no CPU of its own.
+	RelaySharesCPUs bool `json:"shared_cpus,omitempty"`
 }
 
 // LinkQuality is a round trip, and the rate in each direction.
@@ -103,7 +103,7 @@ func (r Record) EnvironmentOf(server string) Environment {
 		return env
 	}
 	observed, _ := r.Observed.Server(server)
-	env.Postgres, env.Adapter, env.ServerLimits = Postgres{Version: observed.Postgres}, observed.Adapter, observed.Limits
+	env.Postgres, env.Adapter, env.ServerResources = Postgres{Version: observed.Postgres}, observed.Adapter, observed.Resources
 	env.Images = slices.DeleteFunc(slices.Clone(env.Images), func(image Image) bool { return image.Role == RoleServer && image.For != server })
 	return env
 }

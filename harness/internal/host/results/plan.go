@@ -26,11 +26,11 @@ type Plan struct {
 	TimeoutSeconds float64 `json:"timeout_seconds"`
 
 	Runtime Runtime `json:"runtime"`
-	// Apart means that the clients run on another machine than the servers. No address is kept.
-	Apart bool `json:"apart,omitempty"`
-	// ServerLimits apply to each server. The limits in force are observed.
-	ServerLimits Limits `json:"server_limits"`
-	ClientLimits Limits `json:"client_limits"`
+	// RemoteClients means that the clients run on another machine than the servers. No address is kept.
+	RemoteClients bool `json:"apart,omitempty"`
+	// ServerResources apply to each server. The limits in force are observed.
+	ServerResources Resources `json:"server_limits"`
+	ClientResources Resources `json:"client_limits"`
 	// ServerCores and ClientCores count the physical cores that those CPUs are on.
 	ServerCores int `json:"server_cores,omitempty"`
 	ClientCores int `json:"client_cores,omitempty"`
@@ -44,8 +44,8 @@ type Seeds struct {
 	Order int64 `json:"order"`
 }
 
-// Limits confine one side of the benchmark. A zero field means no limit.
-type Limits struct {
+// Resources confine one side of the benchmark. A zero field means no limit.
+type Resources struct {
 	// CPUs is a list in the kernel's notation, such as "0-3,8".
 	CPUs        string `json:"cpus,omitempty"`
 	MemoryBytes int64  `json:"memory_bytes,omitempty"`

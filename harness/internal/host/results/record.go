@@ -62,16 +62,16 @@ func lineAfter(text string) int {
 	return 1 + strings.Count(text, "\n")
 }
 
-// MostRounds bounds a plan.
-const MostRounds = 10000
+// MaxRounds bounds a plan.
+const MaxRounds = 10000
 
 var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // flaw names the first key of a stored plan that no run can have written so.
 func (p Plan) flaw() (key, problem string) {
 	switch fewest, most := p.RoundsRange(); {
-	case min(p.Rounds, fewest) < 1 || max(p.Rounds, most) > MostRounds:
-		return "rounds", fmt.Sprintf("must be from 1 to %d", MostRounds)
+	case min(p.Rounds, fewest) < 1 || max(p.Rounds, most) > MaxRounds:
+		return "rounds", fmt.Sprintf("must be from 1 to %d", MaxRounds)
 	case len(p.Cases) == 0:
 		return "cases", "is empty"
 	case len(p.Servers) == 0:

@@ -5,8 +5,8 @@ import "slices"
 // A Workload is a folder of SQL, as it was read.
 type Workload struct {
 	Name string `json:"name"`
-	// Own marks a user's folder.
-	Own bool `json:"own,omitempty"`
+	// Custom marks a user's folder.
+	Custom bool `json:"own,omitempty"`
 	// Insert means that clients fill the table "data", and Query reads it back.
 	Insert bool `json:"insert,omitempty"`
 	// Prepare is a psql script. It is empty if the query needs no data.

@@ -39,7 +39,7 @@ type fakeSite struct {
 	watchers       []io.Closer
 }
 
-func (r *fakeRuntime) Start(_ context.Context, launch Launch) (Site, error) {
+func (r *fakeRuntime) Start(_ context.Context, launch Launch) (Testbed, error) {
 	site := &fakeSite{runtime: r, Launch: launch, stopped: make(chan struct{})}
 	r.sites = append(r.sites, site)
 	return site, nil
@@ -66,8 +66,8 @@ func (s *fakeSite) Close() (err error) {
 	return err
 }
 
-func confinement(limits results.Limits) probe.Confinement {
-	return probe.Confinement{CPUs: limits.CPUs, MemoryBytes: limits.MemoryBytes}
+func confinement(limits results.Resources) probe.Resources {
+	return probe.Resources{CPUs: limits.CPUs, MemoryBytes: limits.MemoryBytes}
 }
 
 func (s *fakeSite) Supervise(ctx context.Context, command probe.Command, _ Place) (outcome probe.Outcome, err error) {
@@ -76,7 +76,7 @@ func (s *fakeSite) Supervise(ctx context.Context, command probe.Command, _ Place
 		return outcome, err
 	}
 	s.runtime.jobs, s.runtime.inputs = append(s.runtime.jobs, job), append(s.runtime.inputs, string(command.Stdin))
-	outcome = probe.Outcome{Started: time.Now(), WallSeconds: 1, Confinement: confinement(s.Plan.ClientLimits)}
+	outcome = probe.Outcome{Started: time.Now(), WallSeconds: 1, Confinement: confinement(s.Plan.ClientResources)}
 	answer := answerTo(job)
 	if s.runtime.intercept != nil {
 		if err := s.runtime.intercept(s, job, &answer, &outcome); err != nil {
@@ -91,7 +91,7 @@ func (s *fakeSite) Supervise(ctx context.Context, command probe.Command, _ Place
 func answerTo(job protocol.Job) (answer protocol.Answer) {
 	switch {
 	case job.Inspect != nil:
-		answer.Server = &protocol.ServerInfo{Version: "17.0", Adapter: protocol.Adapter{Name: protocol.OurAdapter, Version: "1.0.0"}}
+		answer.Server = &protocol.ServerInfo{Version: "17.0", Adapter: protocol.Adapter{Name: protocol.BuiltinAdapter, Version: "1.0.0"}}
 	case job.Prepare != nil:
 		answer.Case = &protocol.Case{Query: job.Prepare.Workload.Query, Expected: protocol.Digest{Rows: job.Prepare.Rows / 2, Checksum: 7}, ArrowBytes: 40}
 		if job.Version > 1 {
@@ -100,8 +100,8 @@ func answerTo(job protocol.Job) (answer protocol.Answer) {
 	case job.Measure != nil:
 		timing := protocol.Timing{Seconds: 0.5, Received: job.Measure.Case.Expected, Bytes: job.Measure.Case.ArrowBytes}
 		answer.Sample = &protocol.Sample{First: timing, Second: timing, ServerCPUSeconds: 0.25}
-	case job.Sound != nil:
-		answer.Link = &job.Sound.Expected
+	case job.MeasureLink != nil:
+		answer.Link = &job.MeasureLink.Expected
 	}
 	return answer
 }
@@ -115,7 +115,7 @@ type fakeWatch struct {
 func (w fakeWatch) Write(mark []byte) (int, error) {
 	if !w.site.paused {
 		go func() {
-			_ = json.NewEncoder(w.answers).Encode(probe.Usage{CPUSeconds: 3, Confinement: confinement(w.site.Plan.ServerLimits)})
+			_ = json.NewEncoder(w.answers).Encode(probe.Usage{CPUSeconds: 3, Confinement: confinement(w.site.Plan.ServerResources)})
 		}()
 	}
 	return len(mark), nil
@@ -127,7 +127,7 @@ func (s *fakeSite) WatchServer(context.Context, string) (*probe.Watcher, error) 
 	return probe.NewWatcher(fakeWatch{s, in}, out), nil
 }
 
-func (s *fakeSite) StartHelper(ctx context.Context, _ string, _ results.Limits, command probe.Command, gauge string) (*probe.Watcher, error) {
+func (s *fakeSite) StartHelper(ctx context.Context, _ string, _ results.Resources, command probe.Command, gauge string) (*probe.Watcher, error) {
 	if _, err := s.Supervise(ctx, command, Place{}); err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ type fakeRun struct {
 
 func newRun(t *testing.T, request experiment.Request, version int) fakeRun {
 	t.Helper()
-	request.ServerLimits, request.ClientLimits = results.Limits{CPUs: "0", MemoryBytes: 1 << 30}, results.Limits{CPUs: "1", MemoryBytes: 1 << 30}
+	request.ServerLimits, request.ClientLimits = results.Resources{CPUs: "0", MemoryBytes: 1 << 30}, results.Resources{CPUs: "1", MemoryBytes: 1 << 30}
 	request.Seed, request.Timeout = new(int64(1)), 200*time.Millisecond
 	plan, err := experiment.Draft(t.Context(), request, results.Plan{})
 	must(t, err)

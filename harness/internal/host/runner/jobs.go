@@ -28,8 +28,8 @@ func (r *Runner) command(job protocol.Job) (probe.Command, error) {
 }
 
 // ask runs a job that is not a sample. It gives up if the server ends.
-func (r *Runner) ask(ctx context.Context, site Site, activity string, job protocol.Job, files Files) (protocol.Answer, probe.Outcome, error) {
-	job.PatienceSeconds = r.Run.Plan.TimeoutSeconds
+func (r *Runner) ask(ctx context.Context, site Testbed, activity string, job protocol.Job, files Files) (protocol.Answer, probe.Outcome, error) {
+	job.TimeoutSeconds = r.Run.Plan.TimeoutSeconds
 	command, err := r.command(job)
 	if err != nil {
 		return protocol.Answer{}, probe.Outcome{}, err
@@ -64,7 +64,7 @@ func (r *Runner) ask(ctx context.Context, site Site, activity string, job protoc
 }
 
 // blame names the end of the server as the cause of an error that came with it.
-func blame(ctx context.Context, site Site, err error) error {
+func blame(ctx context.Context, site Testbed, err error) error {
 	if err != nil && hasStopped(ctx, site) {
 		err = errServerStopped
 	}
@@ -76,7 +76,7 @@ func blame(ctx context.Context, site Site, err error) error {
 
 // hasStopped waits a moment: an engine may refuse to start a client beside a
 // server before it reports that the server has ended.
-func hasStopped(ctx context.Context, site Site) bool {
+func hasStopped(ctx context.Context, site Testbed) bool {
 	select {
 	case <-site.Stopped():
 		return true
@@ -129,7 +129,7 @@ func (r *Runner) mark(ctx context.Context, watcher *probe.Watcher) (probe.Usage,
 	}
 }
 
-func withLog(ctx context.Context, err error, site Site) error {
+func withLog(ctx context.Context, err error, site Testbed) error {
 	if log := site.Log(); ctx.Err() == nil && log != "" {
 		return fmt.Errorf("%w\nThe server's log ends:\n%s", err, log)
 	}

@@ -17,7 +17,7 @@ func (s *station) observeServer(info protocol.ServerInfo) results.ObservedServer
 	switch {
 	case adapter.Name == protocol.UnknownAdapter && s.server.Adapter != "":
 		adapter.Name, adapter.Version, _ = strings.Cut(s.server.Adapter, "@")
-	case adapter.Name == protocol.OurAdapter:
+	case adapter.Name == protocol.BuiltinAdapter:
 		adapter.Source = s.AdapterSource[s.server.Name]
 	}
 	return results.ObservedServer{Name: s.server.Name, Postgres: info.Version, Adapter: adapter}
@@ -35,7 +35,7 @@ func (s *station) recordServer(now results.ObservedServer) error {
 	}
 	(*servers)[i] = now
 	if env := &s.Run.Environment; i == 0 {
-		env.Postgres.Version, env.Adapter, env.ServerLimits = now.Postgres, now.Adapter, now.Limits
+		env.Postgres.Version, env.Adapter, env.ServerResources = now.Postgres, now.Adapter, now.Resources
 	}
 	return nil
 }
@@ -86,14 +86,14 @@ func (s *station) recordCase(now results.ObservedCase) error {
 
 // readBack compares the limits in force with those asked for: Docker drops one
 // that the kernel lacks with no more than a warning.
-func (r *Runner) readBack(side string, asked results.Limits, actual probe.Confinement) (results.Limits, error) {
+func (r *Runner) readBack(side string, asked results.Resources, actual probe.Resources) (results.Resources, error) {
 	note := func(format string) {
 		if text := fmt.Sprintf(format, side); !slices.Contains(r.Run.Environment.NotIsolated, text) {
 			r.Run.Environment.NotIsolated = append(r.Run.Environment.NotIsolated, text)
 		}
 	}
 	if actual.CPUs != asked.CPUs {
-		return results.Limits{}, fmt.Errorf("the %s runs on CPUs %s, not on %s as asked: enable the cpuset controller for the engine, or use -runtime=local",
+		return results.Resources{}, fmt.Errorf("the %s runs on CPUs %s, not on %s as asked: enable the cpuset controller for the engine, or use -runtime=local",
 			side, actual.CPUs, asked.CPUs)
 	}
 	if actual.MemoryBytes == 0 || actual.MemoryBytes > asked.MemoryBytes {
@@ -102,5 +102,5 @@ func (r *Runner) readBack(side string, asked results.Limits, actual probe.Confin
 	if actual.MaySwap {
 		note("The %s was allowed to swap.")
 	}
-	return results.Limits{CPUs: actual.CPUs, MemoryBytes: actual.MemoryBytes}, nil
+	return results.Resources{CPUs: actual.CPUs, MemoryBytes: actual.MemoryBytes}, nil
 }

@@ -36,16 +36,16 @@ func (s *station) connect(ctx context.Context, c results.Case) (path, *results.L
 		return path{}, nil, err
 	}
 	p := s.plan
-	cpus := results.Limits{CPUs: p.LinkCPUs}
+	cpus := results.Resources{CPUs: p.LinkCPUs}
 	if linked.relay.watcher, err = s.startHelper(ctx, "link", cpus, protocol.Job{Relay: &relay}, ""); err != nil {
 		return path{}, nil, err
 	}
-	answer, _, err := s.ask(ctx, s.site, "measuring the link", protocol.Job{Sound: &protocol.Sound{Echo: relay.Echo, Expected: relay.LinkQuality}}, Files{})
+	answer, _, err := s.ask(ctx, s.site, "measuring the link", protocol.Job{MeasureLink: &protocol.MeasureLink{Echo: relay.Echo, Expected: relay.LinkQuality}}, Files{})
 	if err != nil {
 		return path{}, nil, err
 	}
-	shared := !experiment.CPUs(cpus).Intersection(experiment.CPUs(p.ClientLimits)).IsEmpty()
-	return linked, &results.Link{Asked: asked, Measured: results.LinkQuality(*answer.Link), SharedCPUs: shared}, nil
+	shared := !experiment.CPUs(cpus).Intersection(experiment.CPUs(p.ClientResources)).IsEmpty()
+	return linked, &results.Link{Asked: asked, Measured: results.LinkQuality(*answer.Link), RelaySharesCPUs: shared}, nil
 }
 
 // route gives each address of a path a counterpart on the near side of a relay.
@@ -55,7 +55,7 @@ func (s *station) route(direct path, quality protocol.LinkQuality) (relay protoc
 		err = errors.Join(err, failure)
 		return address
 	}
-	relay = protocol.Relay{LinkQuality: quality, Echo: free(), Gauge: free()}
+	relay = protocol.Relay{LinkQuality: quality, Echo: free(), Counter: free()}
 	through := func(target string) string {
 		route := protocol.Route{Listen: free(), Target: target}
 		relay.Routes = append(relay.Routes, route)
@@ -74,6 +74,6 @@ func (s *station) route(direct path, quality protocol.LinkQuality) (relay protoc
 	if direct.sender != "" {
 		linked.sender = through(direct.sender)
 	}
-	linked.relay.gauge = relay.Gauge
+	linked.relay.gauge = relay.Counter
 	return relay, linked, err
 }

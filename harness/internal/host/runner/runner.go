@@ -41,7 +41,7 @@ func (r *Runner) Finish(ctx context.Context) error {
 	for _, sample := range r.Run.Samples {
 		r.taken[Turn{sample.Case(), sample.Round, sample.Client}] = true
 	}
-	loads := experiment.Loads(r.Run.Plan)
+	loads := experiment.Datasets(r.Run.Plan)
 	for _, cases := range loads {
 		for i, c := range cases {
 			r.expect(c, i == 0)
@@ -179,7 +179,7 @@ func turns(record results.Record, c results.Case) []Turn {
 // there, if it made one. It goes on after Ctrl-C.
 func (r *Runner) DropDatabase(ctx context.Context) (err error) {
 	p := r.Run.Plan
-	loads := slices.ContainsFunc(p.Workloads, func(w results.Workload) bool { return !w.Own })
+	loads := slices.ContainsFunc(p.Workloads, func(w results.Workload) bool { return !w.Custom })
 	if reached := len(r.Run.Observed.Servers) > 0; !p.External() || !loads || !reached {
 		return nil
 	}

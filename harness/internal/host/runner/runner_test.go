@@ -42,12 +42,12 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 
 func TestLimitsThatDidNotHold(t *testing.T) {
 	r := Runner{Run: &results.Run{}}
-	asked := results.Limits{CPUs: "1", MemoryBytes: 4096}
-	if _, err := r.readBack("client", asked, probe.Confinement{CPUs: "0-1", MemoryBytes: 4096}); err == nil {
+	asked := results.Resources{CPUs: "1", MemoryBytes: 4096}
+	if _, err := r.readBack("client", asked, probe.Resources{CPUs: "0-1", MemoryBytes: 4096}); err == nil {
 		t.Error("a dropped cpuset was accepted")
 	}
 	for range 2 {
-		if limits, err := r.readBack("client", asked, probe.Confinement{CPUs: "1", MaySwap: true}); err != nil || limits.MemoryBytes != 0 {
+		if limits, err := r.readBack("client", asked, probe.Resources{CPUs: "1", MaySwap: true}); err != nil || limits.MemoryBytes != 0 {
 			t.Fatalf("got %+v, %v", limits, err)
 		}
 	}
@@ -236,13 +236,13 @@ func TestSharedCPUsAreThoseOfBothSides(t *testing.T) {
 	must(t, err)
 	var cpus []string
 	for _, site := range runtime.sites {
-		cpus = append(cpus, site.Plan.ServerLimits.CPUs, site.Plan.ClientLimits.CPUs)
+		cpus = append(cpus, site.Plan.ServerResources.CPUs, site.Plan.ClientResources.CPUs)
 	}
 	if got := fmt.Sprint(cpus); got != "[0 1 0-1 0-1]" || !run.Samples[1].SharedCPUs {
 		t.Errorf("the sides ran on %s, and the last sample is of %s", got, run.Samples[1].Case())
 	}
-	if env := run.Environment; env.ServerLimits.CPUs != "0" || env.ClientLimits.CPUs != "1" {
-		t.Errorf("the record has %+v and %+v", env.ServerLimits, env.ClientLimits)
+	if env := run.Environment; env.ServerResources.CPUs != "0" || env.ClientResources.CPUs != "1" {
+		t.Errorf("the record has %+v and %+v", env.ServerResources, env.ClientResources)
 	}
 }
 

@@ -32,12 +32,12 @@ func (s *station) measure(ctx context.Context, turn Turn) (results.Sample, []byt
 		farEnd = s.sender
 	}
 	job := experiment.Measure(client, s.prepared, s.adapter)
-	job.Sender, job.CPUGauge, job.BytesGauge, job.MemoryBytes = s.path.sender, s.site.Reach(farEnd.gauge), s.path.relay.gauge, p.ClientLimits.MemoryBytes
+	job.Sender, job.CPUCounter, job.BytesCounter, job.MemoryBytes = s.path.sender, s.site.Reach(farEnd.gauge), s.path.relay.gauge, p.ClientResources.MemoryBytes
 	// Each round takes other sets of parameters, and all its clients the same.
 	const setsInASample = 8
 	job.FirstSet = (turn.Round - 1) * setsInASample
 	if c := turn.Case; c.Connections > 0 {
-		job.Load = &protocol.Load{Connections: c.Connections, Rate: float64(c.Rate), Seconds: experiment.LoadSeconds}
+		job.LoadTest = &protocol.LoadTest{Connections: c.Connections, Rate: float64(c.Rate), Seconds: experiment.LoadSeconds}
 	}
 	job.ServerCPUs = experiment.Parallelism(p)
 	tried, err := s.attempt(ctx, client, job, farEnd)
@@ -72,8 +72,8 @@ func (s *station) attempt(ctx context.Context, client results.Client, job protoc
 		return tried, err
 	}
 	command.Timeout, command.Helper, command.Watch = s.plan.Timeout(), client.Helper, experiment.AllCPUs(s.plan).List()
-	if s.plan.Apart {
-		command.Watch = experiment.CPUs(s.plan.ClientLimits).List()
+	if s.plan.RemoteClients {
+		command.Watch = experiment.CPUs(s.plan.ClientResources).List()
 	}
 	marks := func() (err error) {
 		if tried.farEnd, err = s.mark(ctx, farEnd.watcher); err == nil {
@@ -131,7 +131,7 @@ func (s *station) surroundings(turn Turn, client results.Client, tried attempt) 
 		ThrottledSeconds: load.ThrottledSeconds + tried.farEnd.ThrottledSeconds,
 		SwappedBytes:     load.SwappedBytes,
 	}
-	if s.plan.Apart { // only the clients' machine was watched
+	if s.plan.RemoteClients { // only the clients' machine was watched
 		sample.OtherCPUSeconds = max(load.BusySeconds-tried.outcome.CPUSeconds, 0)
 	}
 	if s.session == nil {
@@ -152,7 +152,7 @@ func (s *station) fill(sample *results.Sample, measured protocol.Sample) {
 	if s.session != nil {
 		sample.ServerCPUSeconds = max(measured.ServerCPUSeconds, 0)
 	}
-	if load := measured.Loaded; load != nil {
+	if load := measured.LoadTest; load != nil {
 		sample.QueriesPerSecond = float64(load.Queries) / load.Seconds
 		sample.P50Seconds, sample.P95Seconds, sample.P99Seconds = load.P50Seconds, load.P95Seconds, load.P99Seconds
 	}

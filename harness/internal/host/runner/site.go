@@ -16,7 +16,7 @@ import (
 type Runtime interface {
 	// Start starts a fresh server, or only names one that is already running.
 	// The server need not be ready yet.
-	Start(ctx context.Context, launch Launch) (Site, error)
+	Start(ctx context.Context, launch Launch) (Testbed, error)
 }
 
 // A Launch is one start of one of a plan's servers.
@@ -29,8 +29,8 @@ type Launch struct {
 	UnixSocket bool
 }
 
-// A Site is a server, and a place beside it where clients run.
-type Site interface {
+// A Testbed is a server, and a place beside it where clients run.
+type Testbed interface {
 	Address() protocol.Server
 	// FreeAddress returns a new host:port on which a process of the site can listen for the clients.
 	FreeAddress() (string, error)
@@ -43,7 +43,7 @@ type Site interface {
 	// unless that is empty. It is not called for a server that was already running.
 	WatchServer(ctx context.Context, gauge string) (*probe.Watcher, error)
 	// StartHelper runs a command until the site closes, and meters it likewise.
-	StartHelper(ctx context.Context, role string, limits results.Limits, command probe.Command, gauge string) (*probe.Watcher, error)
+	StartHelper(ctx context.Context, role string, limits results.Resources, command probe.Command, gauge string) (*probe.Watcher, error)
 	// Stopped is closed if the server ends.
 	Stopped() <-chan struct{}
 	// Log returns the end of the server's log.

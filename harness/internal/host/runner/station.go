@@ -33,7 +33,7 @@ type station struct {
 
 // live is what a station has while its server is up.
 type live struct {
-	site    Site
+	site    Testbed
 	adapter protocol.Adapter
 	// settings are those that a client of protocol 1 reports, for want of a session's.
 	settings []protocol.Setting
@@ -143,7 +143,7 @@ func (s *station) inspect(ctx context.Context) error {
 	}
 	s.adapter, s.settings = answer.Server.Adapter, answer.Server.Settings
 	observed := s.observeServer(*answer.Server)
-	if s.Run.Environment.ClientLimits, err = s.readBack("client", p.ClientLimits, outcome.Confinement); err != nil {
+	if s.Run.Environment.ClientResources, err = s.readBack("client", p.ClientResources, outcome.Confinement); err != nil {
 		return err
 	}
 	if !p.External() {
@@ -151,12 +151,12 @@ func (s *station) inspect(ctx context.Context) error {
 		if err != nil {
 			return blame(ctx, s.site, err)
 		}
-		if observed.Limits, err = s.readBack("server", p.ServerLimits, usage.Confinement); err != nil {
+		if observed.Resources, err = s.readBack("server", p.ServerResources, usage.Confinement); err != nil {
 			return err
 		}
 	}
 	// The record has each side's own CPUs. A case says whether it shared them.
-	s.Run.Environment.ClientLimits.CPUs, observed.Limits.CPUs = s.Run.Plan.ClientLimits.CPUs, s.Run.Plan.ServerLimits.CPUs
+	s.Run.Environment.ClientResources.CPUs, observed.Resources.CPUs = s.Run.Plan.ClientResources.CPUs, s.Run.Plan.ServerResources.CPUs
 	return s.recordServer(observed)
 }
 
@@ -224,7 +224,7 @@ func (s *station) startSender(ctx context.Context, clients []string) (err error)
 	if s.sender.gauge, err = s.gaugeAddress(); err != nil {
 		return err
 	}
-	s.sender.watcher, err = s.startHelper(ctx, "sender", s.plan.ServerLimits, protocol.Job{Send: &protocol.Send{Address: s.sender.address}}, s.sender.gauge)
+	s.sender.watcher, err = s.startHelper(ctx, "sender", s.plan.ServerResources, protocol.Job{Send: &protocol.Send{Address: s.sender.address}}, s.sender.gauge)
 	return err
 }
 
@@ -232,7 +232,7 @@ func needsSender(client results.Client) bool {
 	return slices.Contains(client.Needs, results.NeedsSender)
 }
 
-func (s *station) startHelper(ctx context.Context, role string, limits results.Limits, job protocol.Job, gauge string) (*probe.Watcher, error) {
+func (s *station) startHelper(ctx context.Context, role string, limits results.Resources, job protocol.Job, gauge string) (*probe.Watcher, error) {
 	command, err := s.command(job)
 	if err != nil {
 		return nil, err

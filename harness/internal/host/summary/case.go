@@ -89,7 +89,7 @@ type Roles struct {
 func RolesOf(p results.Plan) (roles Roles) {
 	for _, client := range slices.Backward(p.Clients) {
 		switch {
-		case client.Baseline:
+		case client.Reference:
 			roles.Baseline = client.Name
 		case client.Class == results.FlightClass && client.Variant == "":
 			roles.Subject = client.Name
@@ -105,12 +105,12 @@ func (c Case) Roles() Roles {
 
 // Contenders returns the case's clients without the limits.
 func (c Case) Contenders() []string {
-	return slices.DeleteFunc(slices.Clone(c.Clients), func(client string) bool { return c.Class(client) == results.LimitClass })
+	return slices.DeleteFunc(slices.Clone(c.Clients), func(client string) bool { return c.Class(client) == results.BaselineClass })
 }
 
-// Limits returns the case's limits.
-func (c Case) Limits() []string {
-	return c.ofClass(results.LimitClass)
+// Baselines returns the case's limits.
+func (c Case) Baselines() []string {
+	return c.ofClass(results.BaselineClass)
 }
 
 func (c Case) ofClass(class results.Class) []string {
@@ -126,7 +126,7 @@ func (c Case) Failures(client string) []results.Sample {
 type Figure func(results.Sample) float64
 
 // TimeOf is the figure of one query's seconds.
-func TimeOf(query results.Query) Figure {
+func TimeOf(query results.Metric) Figure {
 	return func(s results.Sample) float64 { return s.Time(query) }
 }
 
@@ -146,7 +146,7 @@ func (c Case) Median(client string, figure Figure) stats.Estimate {
 }
 
 // Time estimates the seconds that the client takes for one of its queries.
-func (c Case) Time(client string, query results.Query) stats.Estimate {
+func (c Case) Time(client string, query results.Metric) stats.Estimate {
 	return c.Median(client, TimeOf(query))
 }
 
@@ -170,12 +170,12 @@ func paired(over, under []results.Sample, figure Figure) []float64 {
 
 // Speedups returns the baseline's time over the client's, for each round in
 // which both have a good sample.
-func (c Case) Speedups(client, baseline string, query results.Query) []float64 {
+func (c Case) Speedups(client, baseline string, query results.Metric) []float64 {
 	return paired(c.byClient[baseline], c.byClient[client], TimeOf(query))
 }
 
 // Speedup estimates how many times faster the client is than the baseline.
-func (c Case) Speedup(client, baseline string, query results.Query) stats.Estimate {
+func (c Case) Speedup(client, baseline string, query results.Metric) stats.Estimate {
 	return c.Ratio(baseline, client, TimeOf(query))
 }
 
@@ -186,13 +186,13 @@ func (c Case) Ratio(over, under string, figure Figure) stats.Estimate {
 
 // SpeedupOver estimates how many times faster the client is here than in the
 // same case on another server, whose samples share their rounds with these.
-func (c Case) SpeedupOver(other Case, client string, query results.Query) stats.Estimate {
+func (c Case) SpeedupOver(other Case, client string, query results.Metric) stats.Estimate {
 	return stats.MedianRatio(paired(other.byClient[client], c.byClient[client], TimeOf(query)), stats.Confidence)
 }
 
 // Fastest returns the one of clients with the lowest median time, or "" if
 // none has a time.
-func (c Case) Fastest(clients []string, query results.Query) string {
+func (c Case) Fastest(clients []string, query results.Metric) string {
 	fastest, best := "", 0.0
 	for _, client := range clients {
 		if time := c.Time(client, query); time.N > 0 && (fastest == "" || time.Median < best) {
@@ -202,7 +202,7 @@ func (c Case) Fastest(clients []string, query results.Query) string {
 	return fastest
 }
 
-// Rival returns the fastest ordinary client, apart from any that are left out, or "" if none has a time.
-func (c Case) Rival(query results.Query, leftOut ...string) string {
-	return c.Fastest(slices.DeleteFunc(c.ofClass(results.OrdinaryClass), func(client string) bool { return slices.Contains(leftOut, client) }), query)
+// FastestStandard returns the fastest ordinary client, apart from any that are left out, or "" if none has a time.
+func (c Case) FastestStandard(query results.Metric, leftOut ...string) string {
+	return c.Fastest(slices.DeleteFunc(c.ofClass(results.StandardClass), func(client string) bool { return slices.Contains(leftOut, client) }), query)
 }

@@ -36,7 +36,7 @@ func driftAmong(cases int) func(Case) string {
 func roundLevels(c Case) (levels []float64) {
 	byRound := map[int][]float64{}
 	for _, client := range c.Clients {
-		usual := c.Time(client, results.SecondQuery).Median
+		usual := c.Time(client, results.ReusedConnection).Median
 		for _, sample := range c.byClient[client] {
 			if sample.Status == results.OK && sample.Seconds > 0 {
 				byRound[sample.Round] = append(byRound[sample.Round], math.Log(sample.Seconds/usual))

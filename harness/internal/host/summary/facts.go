@@ -37,15 +37,15 @@ func Facts(record results.Record) []Fact {
 		add("Docker", engineName(*docker))
 	}
 	if host := environment.ServerHost; host != nil {
-		for _, fact := range machineFacts(results.Environment{Machine: host.Machine, Character: host.Character}) {
+		for _, fact := range machineFacts(results.Environment{Machine: host.Machine, Calibration: host.Calibration}) {
 			fact.Name = "Server's machine: " + fact.Name
 			facts = append(facts, fact)
 		}
 		add("Server's machine: Docker", engineName(host.Docker))
 	}
-	add("Server limits", limits(environment.ServerLimits))
-	add("Client limits", limits(environment.ClientLimits))
-	add("Server and client share", join(when(environment.SharedCPUs, "CPUs"), when(environment.SharedCores, "cores")))
+	add("Server limits", limits(environment.ServerResources))
+	add("Client limits", limits(environment.ClientResources))
+	add("Server and client share", join(when(environment.CPUsOverlap, "CPUs"), when(environment.SharedCores, "cores")))
 	add("Not isolated", strings.Join(environment.NotIsolated, " "))
 	add("Link's CPUs", plan.LinkCPUs)
 	servers := plan.Servers
@@ -122,7 +122,7 @@ func FormatBytes(bytes int64) string {
 	return fmt.Sprintf("%.3g %s", value, unit)
 }
 
-func limits(l results.Limits) string {
+func limits(l results.Resources) string {
 	return join(when(l.CPUs != "", "CPU "+l.CPUs), size(l.MemoryBytes))
 }
 

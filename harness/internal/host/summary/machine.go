@@ -11,7 +11,7 @@ import (
 
 // machineFacts describes the machine, and where on it each side ran.
 func machineFacts(environment results.Environment) []Fact {
-	machine, character := environment.Machine, environment.Character
+	machine, character := environment.Machine, environment.Calibration
 	price := func(name string, value float64, unit string) Fact {
 		return Fact{Name: name, Value: when(value != 0, fmt.Sprintf("%.3g %s", value, unit)), Price: value}
 	}
@@ -62,7 +62,7 @@ func imageIdentity(image results.Image) string {
 func PlacementWarnings(environment results.Environment) []string {
 	var warnings []string
 	switch {
-	case environment.SharedCPUs:
+	case environment.CPUsOverlap:
 		warnings = append(warnings, "Shared CPUs: the server and the client take turns on the same CPUs, so their work cannot overlap freely.")
 	case environment.SharedCores:
 		warnings = append(warnings, "Shared cores: the server and the client run on SMT siblings of one core, and slow each other down.")

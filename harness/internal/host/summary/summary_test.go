@@ -34,7 +34,7 @@ func TestRatiosAreTakenWithinARound(t *testing.T) {
 			s.Status, s.Seconds = results.WrongAnswer, 1000
 		}
 	})(&run)
-	speedup := Cases(run)[0].Speedup("flight", "libpq", results.SecondQuery)
+	speedup := Cases(run)[0].Speedup("flight", "libpq", results.ReusedConnection)
 	if speedup.N != 9 || math.Abs(speedup.Low-4) > 1e-9 || math.Abs(speedup.High-4) > 1e-9 {
 		t.Errorf("a slowdown shared by a round, or a failed sample, reached the ratio: %+v", speedup)
 	}
@@ -48,7 +48,7 @@ func TestEachQueryHasItsOwnOrdinaryRival(t *testing.T) {
 		}
 	})(&run)
 	c := Cases(run)[0]
-	if first, second := c.Rival(results.FirstQuery), c.Rival(results.SecondQuery); first != "libpq" || second != "pgx" {
+	if first, second := c.FastestStandard(results.NewConnection), c.FastestStandard(results.ReusedConnection); first != "libpq" || second != "pgx" {
 		t.Errorf("the rivals are %s and %s", first, second)
 	}
 }
@@ -64,7 +64,7 @@ func TestWarnings(t *testing.T) {
 		"39 of its 4": func(r *results.Run) { r.Samples = r.Samples[1:] },
 		"needs 6":     func(r *results.Run) { *r = simulate(5, 0, 1) },
 		"SMT":         func(r *results.Run) { r.Environment.SharedCores = true },
-		"Shared CPUs": func(r *results.Run) { r.Environment.SharedCPUs = true },
+		"Shared CPUs": func(r *results.Run) { r.Environment.CPUsOverlap = true },
 		"powersave":   func(r *results.Run) { r.Environment.Machine.Governor = "powersave" },
 		"Virtual":     func(r *results.Run) { r.Environment.Machine.Virtualised = true },
 	} {

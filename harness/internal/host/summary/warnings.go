@@ -36,7 +36,7 @@ func gaps(run results.Run, cases []Case) []string {
 			if failures := c.Failures(client); len(failures) > 0 {
 				warnings = append(warnings, describeFailures(failures))
 			}
-			time := c.Time(client, results.SecondQuery)
+			time := c.Time(client, results.ReusedConnection)
 			tooFew = tooFew || time.N > 0 && !time.HasInterval()
 		}
 		if tooFew {

@@ -46,7 +46,7 @@ func cleanEngine(ctx context.Context, engine *docker.Engine, repositories []stri
 		return fmt.Errorf("run %s is measuring on this engine: clean when it has finished", leases[0].Run)
 	}
 	// With no run alive, every container of ours is left over.
-	left, err := engine.OwnContainers(ctx)
+	left, err := engine.LabelledContainers(ctx)
 	for _, container := range left {
 		err = errors.Join(err, container.Remove())
 	}
@@ -54,7 +54,7 @@ func cleanEngine(ctx context.Context, engine *docker.Engine, repositories []stri
 		return err
 	}
 	fmt.Fprintf(out, "Containers removed: %d\n", len(left))
-	names, err := engine.OwnImages(ctx, repositories)
+	names, err := engine.LabelledImages(ctx, repositories)
 	for _, name := range names {
 		if err := engine.RemoveImage(ctx, name); err != nil {
 			fmt.Fprintf(out, "Kept %s: %v\n", name, err)

@@ -61,7 +61,7 @@ func buildCommand(ctx context.Context, goos, arch string) (build.File, error) {
 	}
 	defer os.RemoveAll(work)
 	path := filepath.Join(work, "flightbench")
-	stamp := build.OwnRevision(ctx, ".").LinkerFlag()
+	stamp := build.CurrentRevision(ctx, ".").LinkerFlag()
 	if err := build.Run(build.Go(ctx, goos, arch, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s "+stamp, "-o", path, "./cmd/flightbench")); err != nil {
 		return build.File{}, fmt.Errorf("build for %s/%s: %w", goos, arch, err)
 	}

@@ -54,7 +54,7 @@ func Doctor(ctx context.Context, server protocol.Server, out io.Writer) error {
 	}
 	if here {
 		const window = time.Second
-		findings = append(findings, checkLoad(probe.LoadDuring(ctx, machine.CPUs().List(), window), window), checkDisk(build.ScratchDir()))
+		findings = append(findings, checkLoad(probe.CPUUsageDuring(ctx, machine.CPUs().List(), window), window), checkDisk(build.ScratchDir()))
 	} else if engineErr == nil {
 		findings = append(findings, finding{text: "the engine has a machine of its own, whose governor and load only a run's report can show"})
 	}
@@ -79,7 +79,7 @@ func Doctor(ctx context.Context, server protocol.Server, out io.Writer) error {
 	return nil
 }
 
-func checkEngine(ctx context.Context) (machine probe.Survey, here bool, findings []finding, err error) {
+func checkEngine(ctx context.Context) (machine probe.MachineInfo, here bool, findings []finding, err error) {
 	engine, err := docker.Connect(ctx)
 	if err != nil {
 		return machine, false, []finding{{"Docker cannot be reached", err.Error()}}, err
@@ -114,7 +114,7 @@ func checkEngine(ctx context.Context) (machine probe.Survey, here bool, findings
 	return machine, here, findings, err
 }
 
-func checkMachine(survey probe.Survey) []finding {
+func checkMachine(survey probe.MachineInfo) []finding {
 	var findings []finding
 	draft, err := experiment.Draft(context.Background(), experiment.Request{}, results.Plan{})
 	if err == nil {
@@ -127,11 +127,11 @@ func checkMachine(survey probe.Survey) []finding {
 		findings = append(findings, finding{"server and clients would share the only core", "use a machine with two cores or more"})
 	default:
 		findings = append(findings, finding{text: fmt.Sprintf("the server gets CPUs %s and %s, the clients CPUs %s and %s",
-			draft.ServerLimits.CPUs, experiment.Bytes(draft.ServerLimits.MemoryBytes), draft.ClientLimits.CPUs, experiment.Bytes(draft.ClientLimits.MemoryBytes))})
+			draft.ServerResources.CPUs, experiment.Bytes(draft.ServerResources.MemoryBytes), draft.ClientResources.CPUs, experiment.Bytes(draft.ClientResources.MemoryBytes))})
 	}
 	if err == nil && len(survey.Cores) > 1 {
 		var placed results.Environment
-		experiment.DescribePlacement(&placed, experiment.CPUs(draft.ServerLimits), experiment.CPUs(draft.ClientLimits), survey)
+		experiment.DescribePlacement(&placed, experiment.CPUs(draft.ServerResources), experiment.CPUs(draft.ClientResources), survey)
 		for _, warning := range summary.PlacementWarnings(placed) {
 			findings = append(findings, finding{warning, "use a machine with two cores of one kind on one node"})
 		}
@@ -149,7 +149,7 @@ func checkMachine(survey probe.Survey) []finding {
 	return findings
 }
 
-func checkLoad(load probe.Load, window time.Duration) finding {
+func checkLoad(load probe.CPUUsage, window time.Duration) finding {
 	const tolerable = 0.1 // of one CPU
 	switch busy, stolen := load.BusySeconds/window.Seconds(), load.StealSeconds/window.Seconds(); {
 	case busy > tolerable:

@@ -40,7 +40,7 @@ func (v *Verdict) applies(exemption Exemption, contest *Contest, name string) bo
 	client := contest.reference.Client(name)
 	switch exemption {
 	case OtherAdapter:
-		return !v.SameAdapter && client.Class != results.OrdinaryClass
+		return !v.SameAdapter && client.Class != results.StandardClass
 	case OtherProgram:
 		return v.Reference.Source.unlike(name, contest.Case.Workload) || v.Measured.Source.unlike(name, contest.Case.Workload)
 	case OtherCPUs:
@@ -97,7 +97,7 @@ func onTrust(reference, measured Result) (named []results.Adapter) {
 		for _, server := range run.Plan.Servers {
 			adapter := run.EnvironmentOf(server.Name).Adapter
 			vouched := serverImage(a.EnvironmentOf(server.Name)).Same(serverImage(b.EnvironmentOf(server.Name)))
-			if !vouched && !slices.Contains([]string{"", results.OwnAdapter, results.UnknownAdapter}, adapter.Name) && !slices.Contains(named, adapter) {
+			if !vouched && !slices.Contains([]string{"", results.BuiltinAdapter, results.UnknownAdapter}, adapter.Name) && !slices.Contains(named, adapter) {
 				named = append(named, adapter)
 			}
 		}

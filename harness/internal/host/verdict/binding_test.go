@@ -40,19 +40,19 @@ func TestTheReferenceReproducesItself(t *testing.T) {
 func TestCheaperPageFaultsAreExplainedAndNotFailed(t *testing.T) {
 	before := *load(t, "reference-1.0").Run
 	after := edited(before, func(s *results.Sample) { s.FirstSeconds -= max(s.FirstSeconds-s.Seconds, 0) / 2 })
-	price := func(touch float64) results.Character {
-		return results.Character{SharedTouchSeconds: touch, PrivateTouchSeconds: touch, CopyBytesPerSecond: 1e10, RoundTripSeconds: 2e-5}
+	price := func(touch float64) results.Calibration {
+		return results.Calibration{SharedTouchSeconds: touch, PrivateTouchSeconds: touch, CopyBytesPerSecond: 1e10, RoundTripSeconds: 2e-5}
 	}
 	for _, test := range []struct {
 		name          string
-		before, after results.Character
+		before, after results.Calibration
 		want          Standing
 	}{
-		{"not recorded", results.Character{}, results.Character{}, Reproduced},
+		{"not recorded", results.Calibration{}, results.Calibration{}, Reproduced},
 		{"recorded as halved", price(4e-6), price(2e-6), Reproduced},
 		{"recorded as the same, so that something else changed", price(4e-6), price(4.4e-6), NotReproduced},
 	} {
-		before.Environment.Character, after.Environment.Character = test.before, test.after
+		before.Environment.Calibration, after.Environment.Calibration = test.before, test.after
 		v := judgeRuns(before, after)
 		if v.Standing() != test.want || (exempt(v, OtherFaults).Differs > 0) != (test.want == Reproduced) {
 			t.Errorf("%s: %s, with %+v binding and %+v exempt", test.name, v.Standing(), v.Count(Claim.Binding), exempt(v, OtherFaults))
@@ -76,19 +76,19 @@ func TestOnlyWhatDependsOnADifferenceIsExempt(t *testing.T) {
 		applies func(Contest, Ratio) bool
 	}{
 		OtherFaults: {
-			func(r *results.Run) { r.Environment.Character.PrivateTouchSeconds /= 3 },
-			func(c Contest, _ Ratio) bool { return c.Query == results.FirstQuery },
+			func(r *results.Run) { r.Environment.Calibration.PrivateTouchSeconds /= 3 },
+			func(c Contest, _ Ratio) bool { return c.Query == results.NewConnection },
 		},
 		OtherRoundTrip: {
-			func(r *results.Run) { r.Environment.Character.RoundTripSeconds *= 3 },
+			func(r *results.Run) { r.Environment.Calibration.RoundTripSeconds *= 3 },
 			func(c Contest, _ Ratio) bool { return c.Case.Rows == 1 },
 		},
 		OtherBandwidth: {
-			func(r *results.Run) { r.Environment.Character.CopyBytesPerSecond *= 3 },
+			func(r *results.Run) { r.Environment.Calibration.CopyBytesPerSecond *= 3 },
 			func(c Contest, _ Ratio) bool { return c.Case.Rows == 2 },
 		},
 		OtherCPUs: {
-			func(r *results.Run) { r.Plan.ServerLimits.CPUs = "0" },
+			func(r *results.Run) { r.Plan.ServerResources.CPUs = "0" },
 			func(_ Contest, r Ratio) bool {
 				return r.Client == "copy-parallel" || strings.HasPrefix(r.Client, "flight")
 			},
@@ -264,7 +264,7 @@ func TestALoadDependsOnTheNumberOfCPUs(t *testing.T) {
 		s := simulation(times{"libpq": 1, "pgx": 2}, 1, 10, 0.02, 1)
 		s.Cases[0].Connections = connections
 		before, after := s.Run(), s.Run()
-		after.Plan.ServerLimits.CPUs = "0"
+		after.Plan.ServerResources.CPUs = "0"
 		if got := judgeRuns(before, after).Contests[0].Ratios[0].Exemption; got != want {
 			t.Errorf("%d connections: got the exemption %q, want %q", connections, got, want)
 		}
@@ -286,7 +286,7 @@ func TestAServersOwnMachineCounts(t *testing.T) {
 	if judgeRuns(reference, quiet(usual, 1)).OneMachine {
 		t.Error("times on two machines were set against times on one")
 	}
-	v := judgeRuns(reference, apart(func(h *results.Host) { h.Machine.CPUModel, h.Character.SharedTouchSeconds = "Another", 1e-9 }))
+	v := judgeRuns(reference, apart(func(h *results.Host) { h.Machine.CPUModel, h.Calibration.SharedTouchSeconds = "Another", 1e-9 }))
 	if v.OneMachine || exempt(v, OtherFaults).Total() == 0 {
 		t.Errorf("another server: one machine %t, %+v exempt", v.OneMachine, exempt(v, OtherFaults))
 	}

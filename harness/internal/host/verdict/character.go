@@ -17,12 +17,12 @@ func (v *Verdict) priceMatters(price Exemption, contest *Contest, client string)
 	if v.Reference.Run == nil || v.Measured.Run == nil {
 		return false
 	}
-	matters := func(a, b results.Character) bool {
+	matters := func(a, b results.Calibration) bool {
 		share := max(contest.reference.share(price, a, client), contest.measured.share(price, b, client))
 		return priceGap(price, a, b)*share > v.Tolerance/2
 	}
 	a, b := v.Reference.Run.Environment, v.Measured.Run.Environment
-	return matters(a.Character, b.Character) || matters(serverHost(a).Character, serverHost(b).Character)
+	return matters(a.Calibration, b.Calibration) || matters(serverHost(a).Calibration, serverHost(b).Calibration)
 }
 
 // serverHost returns the server's machine, which is the clients' unless they ran apart.
@@ -30,10 +30,10 @@ func serverHost(environment results.Environment) results.Host {
 	if environment.ServerHost != nil {
 		return *environment.ServerHost
 	}
-	return results.Host{Machine: environment.Machine, Character: environment.Character}
+	return results.Host{Machine: environment.Machine, Calibration: environment.Calibration}
 }
 
-func priceGap(price Exemption, a, b results.Character) float64 {
+func priceGap(price Exemption, a, b results.Calibration) float64 {
 	switch price {
 	case OtherFaults:
 		return max(gapBetween(a.SharedTouchSeconds, b.SharedTouchSeconds), gapBetween(a.PrivateTouchSeconds, b.PrivateTouchSeconds))
@@ -57,13 +57,13 @@ func gapBetween(a, b float64) float64 {
 }
 
 // share estimates how much of a client's time goes on a price. It is 0 if that cannot be told.
-func (s side) share(price Exemption, machine results.Character, client string) float64 {
+func (s side) share(price Exemption, machine results.Calibration, client string) float64 {
 	seconds := s.Time(client, s.query).Median
 	var spent float64
 	switch {
 	case price == OtherFaults:
-		if s.query == results.FirstQuery {
-			spent = seconds - s.Time(client, results.SecondQuery).Median
+		if s.query == results.NewConnection {
+			spent = seconds - s.Time(client, results.ReusedConnection).Median
 		}
 	case price == OtherRoundTrip:
 		spent = roundTripsOfQuery * machine.RoundTripSeconds

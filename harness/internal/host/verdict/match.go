@@ -83,11 +83,11 @@ func (m *matcher) matchCase(before, after summary.Case) {
 		before, after = before.Steadied(), after.Steadied()
 	}
 	matched := false
-	for _, query := range before.ID.Yardsticks() {
+	for _, query := range before.ID.PrimaryMetrics() {
 		contest := Contest{
 			Case:      before.ID,
 			Query:     query,
-			Steady:    steady && query == results.SecondQuery,
+			Steady:    steady && query == results.ReusedConnection,
 			reference: side{before, query, m.reference.Run == nil},
 			measured:  side{after, query, m.measured.Run == nil},
 		}
@@ -107,7 +107,7 @@ func (m *matcher) matchCase(before, after summary.Case) {
 }
 
 func hasFigure(c summary.Case, client string) bool {
-	return c.Time(client, results.FirstQuery).N+c.Time(client, results.SecondQuery).N > 0
+	return c.Time(client, results.NewConnection).N+c.Time(client, results.ReusedConnection).N > 0
 }
 
 func whyAbsent(result Result, c summary.Case, client string) string {
@@ -138,17 +138,17 @@ func (m *matcher) leaveOut(id results.CaseID, why Unmatched) {
 // baseline prefers the client marked as such, then any ordinary one, so that
 // the ratios among ordinary clients do not depend on the adapter.
 func baseline(c summary.Case, times []Times) string {
-	if i := slices.IndexFunc(times, func(t Times) bool { return c.Client(t.Client).Baseline }); i >= 0 {
+	if i := slices.IndexFunc(times, func(t Times) bool { return c.Client(t.Client).Reference }); i >= 0 {
 		return times[i].Client
 	}
-	ordinary := slices.IndexFunc(times, func(t Times) bool { return c.Class(t.Client) == results.OrdinaryClass })
+	ordinary := slices.IndexFunc(times, func(t Times) bool { return c.Class(t.Client) == results.StandardClass })
 	return times[max(ordinary, 0)].Client
 }
 
 // sqlDiffers trusts the name of a built-in workload whose SQL format 1 did not store.
 func sqlDiffers(a, b results.Workload) bool {
 	if a.Query == "" || b.Query == "" {
-		return a.Own != b.Own
+		return a.Custom != b.Custom
 	}
 	return !a.SameSQL(b)
 }

@@ -11,7 +11,7 @@ import (
 // A TimeChange is what became of one client's time, between two runs on one machine.
 type TimeChange struct {
 	Case  results.CaseID
-	Query results.Query
+	Query results.Metric
 	Times
 	Change  stats.Estimate // Measured over Reference
 	Outcome Outcome

@@ -38,7 +38,7 @@ type Verdict struct {
 // A Contest is one query of one case, among the clients that both sides timed.
 type Contest struct {
 	Case  results.CaseID
-	Query results.Query
+	Query results.Metric
 	// Steady means that the steadier figures stand in for short second queries.
 	Steady   bool
 	Baseline string
@@ -96,7 +96,7 @@ type Winner struct {
 // A side is one result's part in a contest.
 type side struct {
 	summary.Case
-	query results.Query
+	query results.Metric
 	typed bool
 }
 
@@ -163,7 +163,7 @@ func (c *Contest) nameRatios() {
 			c.Ratios = append(c.Ratios, Ratio{Client: client, ReferenceOver: c.Baseline, MeasuredOver: c.Baseline})
 		}
 	}
-	ordinary := c.clientsOf(results.OrdinaryClass)
+	ordinary := c.clientsOf(results.StandardClass)
 	before, after := c.reference.Fastest(ordinary, c.Query), c.measured.Fastest(ordinary, c.Query)
 	if before == "" || before == c.Baseline && after == c.Baseline {
 		return

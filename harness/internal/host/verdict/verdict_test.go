@@ -185,7 +185,7 @@ func TestTypedSecondsMeetFirstQueries(t *testing.T) {
 	} {
 		reference := typed(t, table, "{}")
 		for _, v := range []Verdict{Judge(reference, measured, 0.25), Judge(measured, reference, 0.25), Judge(reference, reference, 0.25)} {
-			if ratios, _ := v.TalliesOf(anyClaim); ratios != (Tally{Holds: contests}) || v.Contests[0].Query != results.FirstQuery {
+			if ratios, _ := v.TalliesOf(anyClaim); ratios != (Tally{Holds: contests}) || v.Contests[0].Query != results.NewConnection {
 				t.Errorf("%q: %+v", table, ratios)
 			}
 		}
@@ -279,7 +279,7 @@ tpch,1M,libpq,1`, "{}")
 
 func TestWorkloadsOfOneNameAndOtherSQLAreNotJudged(t *testing.T) {
 	a, b := quiet(usual, 1), quiet(usual, 2)
-	b.Plan.Workloads = []results.Workload{{Own: true, Name: "integer", Query: "SELECT 1"}}
+	b.Plan.Workloads = []results.Workload{{Custom: true, Name: "integer", Query: "SELECT 1"}}
 	if v := judgeRuns(a, b); len(v.Contests) != 0 || v.Covered() {
 		t.Errorf("%d contests", len(v.Contests))
 	}
@@ -343,7 +343,7 @@ func TestParseTolerance(t *testing.T) {
 }
 
 func TestACaseUnderLoadIsJudgedByItsLoad(t *testing.T) {
-	for query, conditions := range map[results.Query]results.Conditions{results.Throughput: {Connections: 8}, results.MedianLatency: {Connections: 8, Rate: 5}} {
+	for query, conditions := range map[results.Metric]results.Conditions{results.Throughput: {Connections: 8}, results.MedianLatency: {Connections: 8, Rate: 5}} {
 		s := simulation(times{"flight": 0.1, "libpq": 1}, 1, 10, 0.02, 1)
 		s.Cases[0].Conditions = conditions
 		if v := judgeRuns(s.Run(), s.Run()); v.Standing() != Reproduced || len(v.Contests) != 1 || v.Contests[0].Query != query {

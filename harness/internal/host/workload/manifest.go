@@ -55,7 +55,7 @@ func (m manifest) apply(w *results.Workload) error {
 		return errors.New(`check is "values", "count" or "none"`)
 	case m.Direction != "" && m.Direction != "read" && !w.Insert:
 		return errors.New(`direction is "read" or "insert"`)
-	case w.Insert && w.Own:
+	case w.Insert && w.Custom:
 		return errors.New("only a built-in workload can insert, since the clients make its rows")
 	}
 	return nil

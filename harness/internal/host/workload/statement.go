@@ -74,7 +74,7 @@ func ForClient(w results.Workload, rows, seed int64) protocol.Workload {
 		bindings = append(bindings, bind(query, values))
 	}
 	return protocol.Workload{
-		Name: w.Name, Own: w.Own, Insert: w.Insert, Prepare: w.Prepare, Query: query, Bindings: bindings, Check: protocol.Check(w.Check),
+		Name: w.Name, Custom: w.Custom, Insert: w.Insert, Prepare: w.Prepare, Query: query, Bindings: bindings, Check: protocol.Check(w.Check),
 		QueryFile: cmp.Or(w.QueryFile, w.Name+"/"+QueryFile), QueryLine: firstLineOfCode(w.Query),
 	}
 }

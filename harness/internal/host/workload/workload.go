@@ -71,7 +71,7 @@ func LoadFolder(ctx context.Context, dir string) ([]results.Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := results.Workload{Name: filepath.Base(absolute), Own: true, Folder: absolute}
+	w := results.Workload{Name: filepath.Base(absolute), Custom: true, Folder: absolute}
 	if slices.Contains(Builtins(), w.Name) {
 		// Results are matched by name, and these must not pass for the built-in's.
 		w.Name = "own-" + w.Name
@@ -96,7 +96,7 @@ func read(ctx context.Context, folder fs.FS, dir string, common results.Workload
 		return nil, err
 	}
 	scripts := common.Prepare
-	if common.Own {
+	if common.Custom {
 		if common.Files, scripts, err = findFiles(ctx, folder, common.Prepare); err != nil {
 			return nil, fmt.Errorf("read workload %q: %w", dir, err)
 		}

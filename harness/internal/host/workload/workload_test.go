@@ -60,7 +60,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"UTF-16, big ends": inUTF16(binary.BigEndian, query),
 	} {
 		got, err := load(folder(t, "mine", map[string]string{"Query.SQL": saved, PrepareFile: "\ufeffSELECT 1;\r\n"}) + "/")
-		if err != nil || got.Name != "mine" || !got.Own || got.Prepare != "SELECT 1;\n" || got.Query != query {
+		if err != nil || got.Name != "mine" || !got.Custom || got.Prepare != "SELECT 1;\n" || got.Query != query {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}

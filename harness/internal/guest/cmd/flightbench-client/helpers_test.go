@@ -82,7 +82,7 @@ func builtin(t tester, name string, rows int64) protocol.Prepare {
 
 // usersQuery runs on the database of the server's URL.
 func usersQuery(query string) protocol.Prepare {
-	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Own: true, Query: query}, 1, 0), Rows: 1, UsersServer: true}
+	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Custom: true, Query: query}, 1, 0), Rows: 1, UsersServer: true}
 }
 
 // sampleAndCheck takes one sample and judges it, as the harness does.

@@ -12,20 +12,20 @@ import (
 
 var loadDrivers = []string{"libpq", "pgx", "copy"}
 
-func underLoad(driver string, prepared protocol.Case, load protocol.Load) (protocol.Loaded, error) {
-	job := protocol.Measure{Client: driver, Driver: driver, Case: prepared, Load: &load}
+func underLoad(driver string, prepared protocol.Case, load protocol.LoadTest) (protocol.LoadTestResult, error) {
+	job := protocol.Measure{Client: driver, Driver: driver, Case: prepared, LoadTest: &load}
 	answer, err := do(protocol.Job{Server: postgres, Measure: &job})
 	if err != nil {
-		return protocol.Loaded{}, err
+		return protocol.LoadTestResult{}, err
 	}
-	return *answer.Sample.Loaded, job.Verify(*answer.Sample, nil)
+	return *answer.Sample.LoadTest, job.Verify(*answer.Sample, nil)
 }
 
 func TestEveryAnswerUnderLoadIsChecked(t *testing.T) {
 	prepared := prepare(t, postgres, builtin(t, "lookup", 1000))
-	load := protocol.Load{Connections: 4, Rate: 1000, Seconds: 0.4}
+	load := protocol.LoadTest{Connections: 4, Rate: 1000, Seconds: 0.4}
 	for _, driver := range loadDrivers {
-		loaded, err := underLoad(driver, prepared, protocol.Load{Connections: 3, Seconds: 0.2})
+		loaded, err := underLoad(driver, prepared, protocol.LoadTest{Connections: 3, Seconds: 0.2})
 		if must(t, err); loaded.Queries < 3 || loaded.P50Seconds <= 0 || loaded.P99Seconds < loaded.P50Seconds {
 			t.Errorf("%s: %+v", driver, loaded)
 		}
@@ -48,7 +48,7 @@ func TestAFixedRateDoesNotHideAPause(t *testing.T) {
 		  RETURN 1;
 		END $$`, "SELECT pausing()"))
 	for _, driver := range loadDrivers {
-		loaded, err := underLoad(driver, prepared, protocol.Load{Connections: 1, Rate: 100, Seconds: 0.8})
+		loaded, err := underLoad(driver, prepared, protocol.LoadTest{Connections: 1, Rate: 100, Seconds: 0.8})
 		if must(t, err); loaded.P50Seconds < 0.5 || loaded.P99Seconds < 1 {
 			t.Errorf("%s: %+v", driver, loaded)
 		}
@@ -57,7 +57,7 @@ func TestAFixedRateDoesNotHideAPause(t *testing.T) {
 
 func TestQueriesThatWereNeverSentCountAsLate(t *testing.T) {
 	prepared := prepare(t, postgres, usersQuery("SELECT 1 FROM pg_sleep(0.05)"))
-	loaded, err := underLoad("pgx", prepared, protocol.Load{Connections: 1, Rate: 10000, Seconds: 0.1})
+	loaded, err := underLoad("pgx", prepared, protocol.LoadTest{Connections: 1, Rate: 10000, Seconds: 0.1})
 	if must(t, err); loaded.Queries > 7 || loaded.P50Seconds < 0.24 {
 		t.Errorf("got %+v", loaded)
 	}
@@ -65,7 +65,7 @@ func TestQueriesThatWereNeverSentCountAsLate(t *testing.T) {
 
 func TestEachClientBindsParameters(t *testing.T) {
 	w := results.Workload{
-		Name: "mine", Own: true, Query: "SELECT $2 AS name, date '2020-01-01' + n AS day FROM generate_series(1, $1::int) AS n WHERE $3 < 2.5",
+		Name: "mine", Custom: true, Query: "SELECT $2 AS name, date '2020-01-01' + n AS day FROM generate_series(1, $1::int) AS n WHERE $3 < 2.5",
 		Parameters: [][]string{{"3", `it's \ "é"`, "1.5"}, {"0", "x", "1"}, {"70", "", "-2"}},
 	}
 	request := protocol.Prepare{Workload: workload.ForClient(w, 0, 0), UsersServer: true}

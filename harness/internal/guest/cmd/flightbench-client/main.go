@@ -44,7 +44,7 @@ func serve(ctx context.Context, input io.Reader) (protocol.Answer, error) {
 		return protocol.Answer{}, err
 	}
 	if request.Prepare != nil || request.ReadBack != nil {
-		watched, stop := fixture.Watch(ctx, request.Server, time.Duration(request.PatienceSeconds*float64(time.Second)))
+		watched, stop := fixture.Watch(ctx, request.Server, time.Duration(request.TimeoutSeconds*float64(time.Second)))
 		defer stop()
 		answer, err := carryOut(watched, request)
 		return answer, cmp.Or(context.Cause(watched), err)
@@ -83,8 +83,8 @@ func carryOut(ctx context.Context, request protocol.Job) (protocol.Answer, error
 		return protocol.Answer{}, clients.Send(listener)
 	case request.Relay != nil:
 		return protocol.Answer{}, link.Relay(*request.Relay)
-	case request.Sound != nil:
-		quality, err := link.Sound(*request.Sound)
+	case request.MeasureLink != nil:
+		quality, err := link.Sound(*request.MeasureLink)
 		return protocol.Answer{Link: &quality}, err
 	}
 	return protocol.Answer{}, errors.New("the job asks for nothing")

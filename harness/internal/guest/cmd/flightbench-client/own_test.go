@@ -13,7 +13,7 @@ import (
 )
 
 func own(prepare, query string) protocol.Prepare {
-	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Own: true, Prepare: prepare, Query: query}, 2000, 3), Rows: 2000, Seed: 3}
+	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Custom: true, Prepare: prepare, Query: query}, 2000, 3), Rows: 2000, Seed: 3}
 }
 
 func TestOwnWorkloadWithAnyTypes(t *testing.T) {

@@ -40,7 +40,7 @@ func TestALockIsNotWaitedForWithoutEnd(t *testing.T) {
 	defer holder.Close(t.Context())
 	_, err = holder.Exec(t.Context(), "BEGIN; LOCK data")
 	must(t, err)
-	_, err = do(protocol.Job{Server: postgres, Prepare: &request, PatienceSeconds: 2})
+	_, err = do(protocol.Job{Server: postgres, Prepare: &request, TimeoutSeconds: 2})
 	wantError(t, err, "a lock in database afs_benchmark", fmt.Sprint(holder.PgConn().PID()))
 }
 
@@ -50,7 +50,7 @@ func TestASilentServerIsNotWaitedForWithoutEnd(t *testing.T) {
 	must(t, err)
 	defer silent.Close()
 	request := builtin(t, "integer", 1)
-	_, err = do(protocol.Job{Server: protocol.Server{URL: "postgres://me@" + silent.Addr().String() + "/db"}, Prepare: &request, PatienceSeconds: 0.2})
+	_, err = do(protocol.Job{Server: protocol.Server{URL: "postgres://me@" + silent.Addr().String() + "/db"}, Prepare: &request, TimeoutSeconds: 0.2})
 	wantError(t, err, "has not answered for 200ms")
 }
 
@@ -64,12 +64,12 @@ func TestServerCPUCoversOnlyTheTimedQueries(t *testing.T) {
 	must(t, err)
 	defer watcher.Close(t.Context())
 	go func() {
-		_ = protocol.ServeGauge(gauge, func() (reading int64) {
+		_ = protocol.ServeCounter(gauge, func() (reading int64) {
 			_ = watcher.QueryRow(t.Context(), "SELECT count(*) + 1000000 * 'data'::regclass::oid::bigint FROM data", pgx.QueryExecModeExec).Scan(&reading)
 			return reading
 		})
 	}()
-	answer, err := do(protocol.Job{Server: postgres, Measure: &protocol.Measure{Driver: "copy", Case: prepared, CPUGauge: gauge.Addr().String()}})
+	answer, err := do(protocol.Job{Server: postgres, Measure: &protocol.Measure{Driver: "copy", Case: prepared, CPUCounter: gauge.Addr().String()}})
 	if must(t, err); answer.Sample.ServerCPUSeconds != 20e-9 {
 		t.Errorf("the gauge moved by %g", answer.Sample.ServerCPUSeconds*1e9)
 	}

@@ -30,7 +30,7 @@ func main() {
 func run(args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == "survey":
-		survey, err := probe.TakeSurvey()
+		survey, err := probe.ReadMachineInfo()
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func character(server, client string) error {
 	if err := errors.Join(serverErr, clientErr); err != nil {
 		return err
 	}
-	measured, err := probe.MeasureCharacter(serverCPU, clientCPU)
+	measured, err := probe.Calibrate(serverCPU, clientCPU)
 	if err != nil {
 		return err
 	}

@@ -60,13 +60,13 @@ func (s Simulation) Run() results.Run {
 
 // Record returns a record without cases, of a machine that draws no warning.
 func Record() results.Record {
-	server, client := results.Limits{CPUs: "0-1", MemoryBytes: 4 << 30}, results.Limits{CPUs: "2-3", MemoryBytes: 2 << 30}
+	server, client := results.Resources{CPUs: "0-1", MemoryBytes: 4 << 30}, results.Resources{CPUs: "2-3", MemoryBytes: 2 << 30}
 	return results.Record{
 		Format:  results.Format,
 		ID:      "simulated",
 		Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 		Plan: results.Plan{
-			Seeds: results.Seeds{Data: 1, Order: 2}, TimeoutSeconds: 600, ServerLimits: server, ClientLimits: client,
+			Seeds: results.Seeds{Data: 1, Order: 2}, TimeoutSeconds: 600, ServerResources: server, ClientResources: client,
 			Runtime: results.RuntimeDocker, Servers: []results.Server{{Origin: results.Built, Postgres: 17}},
 		},
 		Environment: results.Environment{
@@ -74,16 +74,16 @@ func Record() results.Record {
 				CPUModel: "Simulated CPU", CPUs: 4, Cores: 4, MemoryBytes: 16 << 30, Architecture: "x86_64",
 				OS: "Debian 13", Kernel: "6.12.0", CgroupVersion: 2, Governor: "performance", HugePages: "madvise",
 			},
-			Character:    results.Character{SharedTouchSeconds: 1e-7, PrivateTouchSeconds: 5e-7, CopyBytesPerSecond: 1e10, RoundTripSeconds: 2e-5},
-			Docker:       &results.Engine{Version: "28.0.0", APIVersion: "1.48", StorageDriver: "overlay2"},
-			ServerLimits: server,
-			ClientLimits: client,
+			Calibration:     results.Calibration{SharedTouchSeconds: 1e-7, PrivateTouchSeconds: 5e-7, CopyBytesPerSecond: 1e10, RoundTripSeconds: 2e-5},
+			Docker:          &results.Engine{Version: "28.0.0", APIVersion: "1.48", StorageDriver: "overlay2"},
+			ServerResources: server,
+			ClientResources: client,
 			Images: []results.Image{{
 				Role: results.RoleServer, Name: "flightbench/postgres", ID: "sha256:0123456789abcdef",
 				Packages: []results.Component{{Name: "libc6", Version: "2.41-12"}},
 			}},
 			Postgres: results.Postgres{Version: "17.6", Settings: []results.Setting{{Name: "shared_buffers", Value: "2GB"}}},
-			Adapter:  results.Adapter{Name: results.OwnAdapter, Version: "1.0.0"},
+			Adapter:  results.Adapter{Name: results.BuiltinAdapter, Version: "1.0.0"},
 			Build: results.Build{
 				Version: "1.0.0", GoVersion: "go1.26.0", Commit: "abcdef0",
 				Modules: []results.Component{{Name: "github.com/jackc/pgx/v5", Version: "v5.13.0"}},
