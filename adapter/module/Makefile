@@ -3,9 +3,7 @@
 #   SANITIZE=yes  add the address and undefined-behaviour sanitizers
 
 MODULE_big = arrow_flight_sql
-OBJS = arrow_flight_sql.o batch.o column.o decimal.o describe.o effect.o inbox.o login.o outbox.o \
-	page_filter.o page_plan.o page_scan.o page_tuples.o predicate.o \
-	parameter_use.o receiver.o share.o shared.o supervisor.o types.o
+OBJS = $(patsubst %.c,%.o,$(wildcard *.c))
 PGFILEDESC = "arrow_flight_sql - Arrow Flight SQL adapter"
 
 PG_CONFIG ?= pg_config
