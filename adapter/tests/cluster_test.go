@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -41,28 +42,27 @@ type cluster struct {
 	harmedOnPurpose  bool
 }
 
-func freePort() (int, error) {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
+var portsTaken atomic.Int32
+
+// freePort counts up from below the kernel's ephemeral ports, so that neither a parallel test nor an
+// outgoing connection can take the port before the server binds it.
+func freePort() int {
+	const firstPort = 20_000
+	for {
+		port := firstPort + int(portsTaken.Add(1))
+		listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err == nil && listener.Close() == nil {
+			return port
+		}
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 func emptyCluster() (c *cluster, err error) {
-	c = &cluster{}
-	for c.port == c.flightPort && err == nil {
-		if c.port, err = freePort(); err == nil {
-			c.flightPort, err = freePort()
-		}
+	c = &cluster{port: freePort(), flightPort: freePort()}
+	if c.dir, err = os.MkdirTemp("", "afs"); err != nil {
+		return c, err
 	}
-	if err == nil {
-		c.dir, err = os.MkdirTemp("", "afs")
-	}
-	if err == nil {
-		err = own(c.dir)
-	}
-	return c, err
+	return c, own(c.dir)
 }
 
 func own(path string) error {

@@ -9,6 +9,7 @@ package tests
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -21,6 +22,8 @@ var library = cmp.Or(os.Getenv("ARROW_FLIGHT_SQL_TEST_LIBRARY"), "arrow_flight_s
 var shared *cluster
 
 func TestMain(m *testing.M) {
+	// The tests mostly wait for servers, so more of them run at once than there are CPUs.
+	_ = flag.Set("test.parallel", "6")
 	if err := runWithCluster(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -37,7 +40,7 @@ func runWithCluster(m *testing.M) (err error) {
 		return err
 	}
 	defer shared.destroy()
-	if err := shared.start("shared_buffers = 64MB"); err != nil {
+	if err := shared.start("shared_buffers = 128MB", "max_connections = 200"); err != nil {
 		return err
 	}
 	if err := shared.awaitFlight(); err != nil {
@@ -47,7 +50,8 @@ func runWithCluster(m *testing.M) (err error) {
 	return shared.stopCleanly()
 }
 
-const patience = 20 * time.Second
+// patience bounds every wait for a condition. Only a failing test waits this long.
+const patience = time.Minute
 
 func poll(limit time.Duration, condition func() bool) bool {
 	for deadline := time.Now().Add(limit); !condition(); time.Sleep(10 * time.Millisecond) {
