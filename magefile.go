@@ -46,7 +46,9 @@ func Bench(ctx context.Context,
 	set *string, // settings of the server or the adapter, like work_mem=256MB,huge_pages=on; they win over flightbench's own
 	sizes *string, // values of :rows, for workloads that carry no sizes (default 100K,1M,10M)
 	timeout *string, // how long one sample, or a wait for a lock or a silent server, may take (default 10m)
+	times *bool, // fail if a time got slower; both runs must be from one machine
 	tls *string, // off (the default), on or both, as in off,on: encrypt for all clients alike
+	tolerance *string, // how far a ratio may move and still hold (default 25%)
 	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions or a folder (default integer); each may carry sizes, as in NAME:1:10M
 ) error {
 	args := []string{"bench"}
@@ -78,7 +80,9 @@ func Bench(ctx context.Context,
 	args = given(args, "set", set)
 	args = given(args, "sizes", sizes)
 	args = given(args, "timeout", timeout)
+	args = given(args, "times", times)
 	args = given(args, "tls", tls)
+	args = given(args, "tolerance", tolerance)
 	args = given(args, "workloads", workloads)
 	return run(ctx, args)
 }
@@ -92,6 +96,7 @@ func Reproduce(ctx context.Context,
 	clientmemory *string, // a client's memory (default: 40% of the machine's)
 	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire (default: all that apply), a folder with a Dockerfile, or an image
 	connections *string, // measure throughput and latency under load from so many, like 1,8,32
+	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
 	dryrun *bool, // print the resolved plan and its estimated time, and start nothing
 	flight *string, // that server's Flight SQL address, grpc://host:port or grpc+tls://host:port
 	from *string, // a published result's name, a CSV file, a run's folder or a bundle (default apache-0.1.0)
@@ -125,6 +130,7 @@ func Reproduce(ctx context.Context,
 	args = given(args, "clientmemory", clientmemory)
 	args = given(args, "clients", clients)
 	args = given(args, "connections", connections)
+	args = given(args, "detail", detail)
 	args = given(args, "dryrun", dryrun)
 	args = given(args, "flight", flight)
 	args = given(args, "from", from)
@@ -156,11 +162,13 @@ func Reproduce(ctx context.Context,
 func Compare(ctx context.Context,
 	reference string,
 	measured string,
+	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
 	out *string, // a new folder for verdict.md and summary.json (default: only print the verdict)
 	times *bool, // fail if a time got slower; both runs must be from one machine
 	tolerance *string, // how far a ratio may move and still hold (default 25%)
 ) error {
 	args := []string{"compare", reference, measured}
+	args = given(args, "detail", detail)
 	args = given(args, "out", out)
 	args = given(args, "times", times)
 	args = given(args, "tolerance", tolerance)

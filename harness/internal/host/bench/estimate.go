@@ -11,7 +11,7 @@ import (
 
 // printEstimate says how long a plan should take.
 func printEstimate(out io.Writer, p results.Plan) {
-	fmt.Fprintf(out, "Up to %d samples, in about %s. A first build adds some minutes.\n", results.Record{Plan: p}.SampleCount(), roughly(experiment.Seconds(p)))
+	fmt.Fprintf(out, "Up to %d samples, in about %s. A first build adds some minutes.\n", results.Run{Record: results.Record{Plan: p}}.SampleCount(), roughly(experiment.Seconds(p)))
 	for _, w := range p.Workloads {
 		if !w.PerRow.Known() {
 			fmt.Fprintf(out, "The cost of %s is not known, and may add any amount to that.\n", w.Name)

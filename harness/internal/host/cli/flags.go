@@ -13,7 +13,6 @@ import (
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
-	"flightbench/harness/internal/host/verdict"
 	"flightbench/harness/internal/host/workload"
 	"flightbench/harness/internal/protocol"
 )
@@ -186,28 +185,4 @@ func defineBuildFlags(set *flag.FlagSet, postgres *int, base *string) {
 
 func orDefault(flavour *build.Flavour) build.Flavour {
 	return build.Flavour{Postgres: cmp.Or(flavour.Postgres, build.DefaultPostgres), Base: flavour.Base}
-}
-
-// judgeFlags are those of the verbs that give a verdict.
-type judgeFlags struct {
-	tolerance float64
-	times     bool
-}
-
-func defineJudgeFlags(set *flag.FlagSet) *judgeFlags {
-	flags := &judgeFlags{tolerance: verdict.DefaultTolerance}
-	set.Func("tolerance", "how far a ratio may move and still hold (default 25%)", func(text string) (err error) {
-		flags.tolerance, err = verdict.ParseTolerance(text)
-		return err
-	})
-	set.BoolVar(&flags.times, "times", false, "fail if a time got slower; both runs must be from one machine")
-	return flags
-}
-
-func (f *judgeFlags) judge(reference, measured verdict.Result) verdict.Verdict {
-	judged := verdict.Judge(reference, measured, f.tolerance)
-	if f.times {
-		judged.RequireTimes()
-	}
-	return judged
 }

@@ -5,18 +5,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"flightbench"
 	"flightbench/harness/internal/host/bench"
 	"flightbench/harness/internal/host/build"
-	"flightbench/harness/internal/host/containers"
 	"flightbench/harness/internal/host/experiment"
-	"flightbench/harness/internal/host/report"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/verdict"
 	"flightbench/harness/internal/protocol"
@@ -29,7 +24,7 @@ func (f *benchFlags) options(ctx context.Context, c Call, external protocol.Serv
 func benchVerb(set *flag.FlagSet) action {
 	flags := defineBenchFlags(set)
 	resume := set.String("resume", "", "finish the interrupted run in this folder")
-	detail := defineDetail(set)
+	judging := defineJudgeFlags(set)
 	return func(ctx context.Context, call Call, _ []string) error {
 		request, external, err := flags.readUnlessInterrupted(ctx)
 		if err != nil {
@@ -48,13 +43,13 @@ func benchVerb(set *flag.FlagSet) action {
 			return err
 		}
 		fmt.Fprintln(call.Stderr, "The run and its reports are in", outcome.Dir)
-		return errors.Join(report.Print(call.Stdout, outcome.Run, call.screen(*detail)), outcome.Failures())
+		return judging.concludeBench(call, outcome)
 	}
 }
 
 func onlyResumeFlags(set *flag.FlagSet) (err error) {
 	set.Visit(func(f *flag.Flag) {
-		if !slices.Contains([]string{"resume", "server", "flight", "clientengine", "serveraddress", "plan", "detail"}, f.Name) {
+		if !slices.Contains([]string{"resume", "server", "flight", "clientengine", "serveraddress", "plan", "detail", "times", "tolerance"}, f.Name) {
 			err = fmt.Errorf("-%s does not go with -resume: a resumed run keeps its plan", f.Name)
 		}
 	})
@@ -114,12 +109,8 @@ func reproduceVerb(set *flag.FlagSet) action {
 			}
 			judged = judging.judge(reference, verdict.FromRun("this run", outcome.Run))
 		}
-		if err := report.WriteVerdict(outcome.Dir, judged); err != nil {
-			return err
-		}
-		err = errors.Join(conclude(call, judged), outcome.Failures())
 		fmt.Fprintln(call.Stderr, "The run, its reports and the verdict are in", outcome.Dir)
-		return err
+		return judging.concludeReproduce(call, outcome, judged)
 	}
 }
 
@@ -148,43 +139,4 @@ func modelPlan(call Call, reference verdict.Result, request experiment.Request, 
 	}
 	model.Cases = selection.Cases
 	return model, err
-}
-
-// loadResult also returns the bundle, if from is one.
-func loadResult(ctx context.Context, from string) (verdict.Result, *containers.Bundle, error) {
-	var result verdict.Result
-	var bundled *containers.Bundle
-	if err := unlessInterrupted(ctx, func() (err error) {
-		result, bundled, err = readResult(from)
-		return err
-	}); err != nil {
-		return verdict.Result{}, nil, err
-	}
-	return result, bundled, nil
-}
-
-func readResult(from string) (verdict.Result, *containers.Bundle, error) {
-	if containers.IsBundle(from) {
-		bundled, err := containers.OpenBundle(from)
-		return verdict.FromRun(filepath.Base(from), bundled.Run), &bundled, err
-	}
-	builtin, err := fs.Sub(flightbench.Sources(), "results/published")
-	if err != nil {
-		return verdict.Result{}, nil, err
-	}
-	result, err := verdict.Load(from, builtin)
-	return result, nil, err
-}
-
-func conclude(call Call, judged verdict.Verdict) error {
-	if err := report.PrintVerdict(call.Stdout, judged, call.screen(true)); err != nil {
-		return err
-	}
-	if judged.TimesFailure != nil {
-		return judged.TimesFailure
-	}
-	if judged.Failed() {
-		return errors.New("something that should be reproduced differs")
-	}
-	return nil
 }

@@ -224,25 +224,6 @@ func TestAStoredRunChoosesNoImageAndPassesNoSQLAsOurs(t *testing.T) {
 	}
 }
 
-func TestALinkHasOneName(t *testing.T) {
-	for text, want := range map[string]string{"LAN": "lan", "loopback": "", "5ms/500Mbit": "5ms/500Mbit", "0.005s / 0.5 Gbit/s": "5ms/500Mbit", "0.3ms/100kbps": "0.3ms/0.1Mbit"} {
-		if got, err := ParseNetwork(text); got != want || err != nil {
-			t.Errorf("%s: got %q, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "5ms", "500Mbit", "5/500", "5ms/500MB", "2s/1Gbit", "1ms/1kbit"} {
-		if got, err := ParseNetwork(text); err == nil {
-			t.Errorf("%s: got %q", text, got)
-		}
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		text := fmt.Sprintf("%d.%dms/%dMbit", rapid.IntRange(0, 999).Draw(t, "ms"), rapid.IntRange(1, 9).Draw(t, "tenths"), rapid.IntRange(1, 100000).Draw(t, "rate"))
-		if name, err := ParseNetwork(text); name != text || err != nil {
-			t.Fatalf("%s became %q, %v", text, name, err)
-		}
-	})
-}
-
 func TestLoad(t *testing.T) {
 	request := Request{Workloads: "lookup:1K", Connections: []int{1, 200}, Rates: []int{50}}
 	p, err := makePlan(request, results.Plan{}, machine(2, 1, 8*units.GiB))

@@ -98,6 +98,7 @@ func turns(line []race) (all [][2]int) {
 }
 
 func (s sweep) title() string {
+	s.rest.Connections = max(s.rest.Connections, 0)
 	return fmt.Sprintf("%s by %s", s.rest, s.name)
 }
 

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"fmt"
 	"strings"
 )
 
@@ -21,51 +20,6 @@ type Case struct {
 	AddedRounds int `json:"added_rounds,omitempty"`
 	// ClientsNamed means that they were asked for, and are not the default ones.
 	ClientsNamed bool `json:"-"`
-}
-
-// UnixNetwork puts the ordinary clients on a Unix socket. Flight stays on loopback.
-const UnixNetwork = "unix"
-
-// Conditions are what lies between client and server, and how hard the client drives it.
-// The zero value is one query at a time, over plain TCP straight to the server.
-type Conditions struct {
-	// Network is empty, UnixNetwork, or the name of a simulated link.
-	Network string `json:"network,omitempty"`
-	TLS     bool   `json:"tls,omitempty"`
-	// Connections, unless 0, puts the server under load from that many.
-	Connections int `json:"connections,omitempty"`
-	// Rate is the load's queries a second. At 0 each connection sends as soon as it can.
-	Rate int `json:"rate,omitempty"`
-	// SharedCPUs lets each side run on the other's CPUs too.
-	SharedCPUs bool `json:"shared_cpus,omitempty"`
-}
-
-// Linked reports whether the traffic passes through a simulated link.
-func (c Conditions) Linked() bool {
-	return c.Network != "" && c.Network != UnixNetwork
-}
-
-// Labels names each condition that is not the default.
-func (c Conditions) Labels() []string {
-	var labels []string
-	if c.Network != "" {
-		labels = append(labels, c.Network)
-	}
-	if c.TLS {
-		labels = append(labels, "TLS")
-	}
-	if c.Connections == 1 {
-		labels = append(labels, "1 connection")
-	} else if c.Connections > 1 {
-		labels = append(labels, fmt.Sprint(c.Connections, " connections"))
-	}
-	if c.Rate > 0 {
-		labels = append(labels, fmt.Sprint(c.Rate, "/s"))
-	}
-	if c.SharedCPUs {
-		labels = append(labels, "shared CPUs")
-	}
-	return labels
 }
 
 // A CaseID names a case on one server. It can be compared, and used as a map key.

@@ -3,8 +3,8 @@ package results
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,12 +19,9 @@ type column struct {
 	value func(Sample) float64
 }
 
-// columnsOfFormat1 is how many of the columns every run has.
-const columnsOfFormat1 = 19
-
-// columns are in the file's order. The last is one that cannot be cut short
-// unnoticed, so that a torn line never passes for a whole one.
-var columns = []column{
+// columns are in the file's order. Readers find a column by its name. The last column cannot be cut
+// short unnoticed, so a torn line never passes for a whole line.
+var columns = slices.Concat([]column{
 	textColumn("workload", func(s *Sample) *string { return &s.Workload }),
 	countColumn("rows", func(s *Sample) *int64 { return &s.Rows }),
 	textColumn("client", func(s *Sample) *string { return &s.Client }),
@@ -49,17 +46,32 @@ var columns = []column{
 	countColumn("result_rows", func(s *Sample) *int64 { return &s.ResultRows }),
 	countColumn("result_bytes", func(s *Sample) *int64 { return &s.ResultBytes }),
 	measured("steady_seconds", func(s *Sample) *float64 { return &s.SteadySeconds }),
-	textColumn("network", func(s *Sample) *string { return &s.Network }),
-	switchColumn("tls", "on", func(s *Sample) *bool { return &s.TLS }),
+}, conditionColumns(), []column{
 	counted("wire_bytes", func(s *Sample) *int64 { return &s.WireBytes }),
-	countColumn("connections", func(s *Sample) *int { return &s.Connections }),
-	countColumn("rate", func(s *Sample) *int { return &s.Rate }),
 	measured("queries_per_second", func(s *Sample) *float64 { return &s.QueriesPerSecond }),
 	measured("p50_seconds", func(s *Sample) *float64 { return &s.P50Seconds }),
 	measured("p95_seconds", func(s *Sample) *float64 { return &s.P95Seconds }),
 	measured("p99_seconds", func(s *Sample) *float64 { return &s.P99Seconds }),
-	switchColumn("pinning", "shared", func(s *Sample) *bool { return &s.SharedCPUs }),
+	counted("server_read_bytes", func(s *Sample) *int64 { return &s.ServerReadBytes }),
 	encryptedColumn,
+})
+
+func conditionColumns() []column {
+	var all []column
+	for _, condition := range allConditions {
+		all = append(all, column{name: condition.Name, format: func(s *Sample) string {
+			if condition.IsDefault(s.Conditions) {
+				return condition.field.storedDefault
+			}
+			return condition.Value(s.Conditions)
+		}, parse: func(s *Sample, text string) error {
+			if text == condition.field.storedDefault {
+				return nil
+			}
+			return condition.Set(&s.Conditions, text)
+		}})
+	}
+	return all
 }
 
 // A Measurement is a figure of a client's work, named as its column is.
@@ -146,21 +158,6 @@ var startedColumn = column{name: "started", format: func(s *Sample) string {
 	}
 	return nil
 }}
-
-// switchColumn holds a word, or else nothing.
-func switchColumn(name, word string, field func(*Sample) *bool) column {
-	return column{name: name, format: func(s *Sample) string {
-		if *field(s) {
-			return word
-		}
-		return ""
-	}, parse: func(s *Sample, text string) error {
-		if *field(s) = text == word; text != word && text != "" {
-			return fmt.Errorf("neither %s nor empty", word)
-		}
-		return nil
-	}}
-}
 
 var encryptedColumn = column{name: "encrypted", format: func(s *Sample) string {
 	return cmp.Or(string(s.Encryption), "unknown")

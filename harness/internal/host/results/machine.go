@@ -36,6 +36,8 @@ type Placement struct {
 	// Sockets and Nodes are lists in the kernel's notation, such as "0-1".
 	Sockets string `json:"sockets"`
 	Nodes   string `json:"numa_nodes"`
+	// L3Caches counts the L3 caches that the cores use. It is 0 if the machine does not tell.
+	L3Caches int `json:"l3_caches,omitempty"`
 }
 
 // A Calibration is what a machine charges for the things that a query's time is

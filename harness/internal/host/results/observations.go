@@ -20,7 +20,9 @@ type ObservedServer struct {
 // An ObservedCase is a case as one server loaded it.
 type ObservedCase struct {
 	CaseID
-	// Result is nil in a run of format 1.
+	// Failure says why the query could not be measured on this server. The case then gets no more samples.
+	Failure string `json:"failure,omitempty"`
+	// Result is nil in a run of format 1, and if the query failed before its first sample.
 	Result  *Size  `json:"result,omitempty"`
 	Skipped []Skip `json:"skipped,omitempty"`
 	// Notes say, a sentence each, what was not checked or not done.
@@ -71,6 +73,9 @@ func (o Observations) ByCase() map[CaseID]ObservedCase {
 
 // Serving returns those of a case's clients that the server did not rule out.
 func (o ObservedCase) Serving(c Case) []string {
+	if o.Failure != "" {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(c.Clients), func(client string) bool {
 		return slices.ContainsFunc(o.Skipped, func(skip Skip) bool { return skip.Client == client })
 	})
@@ -86,8 +91,13 @@ func (r Record) Skips() []Skip {
 }
 
 // SampleCount is the number of samples in the finished run, as far as is known.
-func (r Record) SampleCount() int {
+func (r Run) SampleCount() int {
 	observed, count := r.Observed.ByCase(), 0
+	for _, sample := range r.Samples {
+		if observed[sample.Case()].Failure != "" {
+			count++ // The sample was taken before its case failed.
+		}
+	}
 	for _, c := range r.Plan.Cases {
 		for _, server := range r.Plan.Servers {
 			count += r.Plan.RoundsOf(c) * len(observed[c.On(server.Name)].Serving(c))

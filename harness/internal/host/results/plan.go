@@ -82,6 +82,9 @@ type Server struct {
 	// Base is the image to build on, if the user named one.
 	Base  string `json:"base,omitempty"`
 	Image string `json:"image,omitempty"`
+	// Revision is the git revision whose adapter is built, as the user named it, and Commit is what it named.
+	Revision string `json:"revision,omitempty"`
+	Commit   string `json:"commit,omitempty"`
 	// Adapter is the user's NAME or NAME@VERSION for an adapter that does not name itself.
 	Adapter string `json:"adapter,omitempty"`
 	// Settings are the user's, which win over flightbench's own.

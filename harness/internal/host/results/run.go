@@ -13,8 +13,8 @@ import (
 )
 
 // Format is the version of the stored form that this release writes. Every
-// release opens all earlier formats. A new field or a new last column does not
-// raise it, since readers skip what they do not know.
+// release opens all earlier formats. A new field or column does not raise it:
+// readers skip what they do not know, and take what is missing as zero.
 const Format = 2
 
 const (
@@ -26,8 +26,10 @@ const (
 
 // A Record is what run.json holds.
 type Record struct {
-	Format      int          `json:"format"` // set by the store
-	ID          string       `json:"id"`
+	Format int    `json:"format"` // set by the store
+	ID     string `json:"id"`
+	// Label is the user's name for the run.
+	Label       string       `json:"label,omitempty"`
 	Started     time.Time    `json:"started"`
 	Plan        Plan         `json:"plan"`
 	Environment Environment  `json:"environment"`

@@ -20,7 +20,7 @@ var statuses = []Status{OK, WrongAnswer, Refused, Crashed, TimedOut, OutOfMemory
 // Encryption says whether a sample's connection used TLS.
 type Encryption string
 
-// What is known of a connection. Clients of protocol 1 do not tell.
+// What is known of a connection. Runs of format 1 do not say.
 const (
 	Encrypted         Encryption = "yes"
 	Unencrypted       Encryption = "no"
@@ -49,8 +49,10 @@ type Sample struct {
 	WireBytes        int64 // both ways, through a link
 	ClientPeakBytes  int64
 	ServerPeakBytes  int64 // anonymous memory, so shared buffers do not count
+	// ServerReadBytes is what the server read from storage during the whole sample.
+	ServerReadBytes int64
 
-	// Under load. Latencies count from when a query was due.
+	// These come from a load test. Latencies count from when a query was due.
 	QueriesPerSecond                   float64
 	P50Seconds, P95Seconds, P99Seconds float64
 

@@ -8,6 +8,21 @@ import (
 	"strings"
 )
 
+// firstColumns has the columns with which each format was first released. It never changes: a column
+// that was added since is missing from earlier runs of the format, and reads as zero there.
+var firstColumns = [Format + 1]string{
+	1: "workload rows client round seconds first_seconds connect_seconds client_cpu_seconds server_cpu_seconds " +
+		"client_peak_bytes server_peak_bytes started wall_seconds steal_seconds other_cpu_seconds " +
+		"throttled_seconds swapped_bytes status detail",
+	2: "server result_rows result_bytes steady_seconds network tls wire_bytes connections rate " +
+		"queries_per_second p50_seconds p95_seconds p99_seconds pinning encrypted",
+}
+
+// requiredColumns returns the columns that every run of a format has.
+func requiredColumns(format int) []string {
+	return strings.Fields(strings.Join(firstColumns[:format+1], " "))
+}
+
 func sampleHeader() []string {
 	var names []string
 	for _, c := range columns {
@@ -60,7 +75,8 @@ func decodeSamples(text string, record Record) ([]Sample, error) {
 	var samples []Sample
 	number := 1
 	for line := range strings.Lines(body) {
-		if number++; strings.TrimSpace(line) == "" {
+		number++
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		fields, err := splitLine(line)
@@ -99,9 +115,9 @@ func newSampleReader(header string, record Record) (*sampleReader, error) {
 		return nil, fmt.Errorf("is no header (%w)", err)
 	}
 	reader := &sampleReader{width: len(names), rounds: map[turn]int{}, lineOf: map[turn]int{}}
-	for i, c := range columns {
+	for _, c := range columns {
 		place := slices.Index(names, c.name)
-		if place < 0 && (record.Format > 1 || i < columnsOfFormat1) {
+		if place < 0 && slices.Contains(requiredColumns(record.Format), c.name) {
 			return nil, fmt.Errorf("has no column %q", c.name)
 		}
 		reader.places = append(reader.places, place)
@@ -121,9 +137,11 @@ func (r *sampleReader) isTorn(fields []string, splitErr error) bool {
 	if splitErr != nil {
 		return errors.Is(splitErr, csv.ErrQuote)
 	}
+	if len(fields) != r.width {
+		return len(fields) < r.width
+	}
 	last := r.width - 1
-	return len(fields) < r.width ||
-		len(fields) == r.width && r.places[len(columns)-1] == last && encryptedColumn.parse(&Sample{}, fields[last]) != nil
+	return r.places[len(columns)-1] == last && encryptedColumn.parse(&Sample{}, fields[last]) != nil
 }
 
 func (r *sampleReader) decode(fields []string) (Sample, error) {
