@@ -20,6 +20,7 @@ import (
 	"flightbench/harness/internal/host/docker"
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
+	"flightbench/harness/internal/protocol"
 )
 
 const faultyClient = `FROM %s AS build
@@ -44,7 +45,9 @@ func TestAFaultyClientFailsTheRunAndTheOthersGoOn(t *testing.T) {
 	outcome := must(bench.New(t.Context(), request, results.Plan{}, filepath.Join(t.TempDir(), "run"), bench.Options{
 		Log: io.Discard,
 		Provide: func(context.Context, *docker.Engine) (containers.Images, error) {
-			return containers.Images{Servers: map[string]string{"": server.ID}, Client: client.ID}, nil
+			return containers.Images{
+				Servers: map[string]string{"": server.ID}, Client: client.ID, Protocol: protocol.Version,
+			}, nil
 		},
 	}))
 	wanted := map[int64]results.Status{101: results.WrongAnswer, 102: results.Crashed, 103: results.TimedOut, 104: results.OutOfMemory}

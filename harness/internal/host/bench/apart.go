@@ -15,19 +15,19 @@ import (
 )
 
 // connectApart reaches the engine of -clientengine.
-func connectApart(ctx context.Context, options Options) (*containers.Apart, error) {
+func connectApart(ctx context.Context, options Options) (*containers.RemoteClients, error) {
 	engine, err := docker.ConnectTo(ctx, options.ClientEngine)
 	if err != nil {
 		return nil, fmt.Errorf("-clientengine: %w", err)
 	}
 	engine.ShowWarnings(options.Log)
-	return &containers.Apart{Clients: &containers.Runtime{Engine: engine, Log: options.Log}, Address: options.ServerAddress}, nil
+	return &containers.RemoteClients{Runtime: &containers.Runtime{Engine: engine, Log: options.Log}, Address: options.ServerAddress}, nil
 }
 
 // outlineApart is outline for a run on two engines.
 func outlineApart(servers *containers.Runtime, draft, model results.Plan) (p results.Plan, here cpuset.CPUSet, err error) {
 	serverMachine, serverHere, serverErr := servers.Outline()
-	clientMachine, clientHere, clientErr := servers.Apart.Clients.Outline()
+	clientMachine, clientHere, clientErr := servers.Remote.Runtime.Outline()
 	if err := errors.Join(serverErr, clientErr); err != nil {
 		return p, here, err
 	}
@@ -46,7 +46,7 @@ func outlineApart(servers *containers.Runtime, draft, model results.Plan) (p res
 // settleApart is settle for a run on two engines. The environment becomes the
 // clients' machine's, and keeps the servers' beside it.
 func (s *session) settleApart(ctx context.Context, servers *containers.Runtime, draft, model results.Plan, serverMachine probe.MachineInfo, env *results.Environment) (results.Plan, error) {
-	clients := servers.Apart.Clients
+	clients := servers.Remote.Runtime
 	clientMachine, engine, err := servers.SetUpClients(ctx)
 	if err != nil {
 		return draft, err
@@ -68,8 +68,8 @@ func (s *session) settleApart(ctx context.Context, servers *containers.Runtime, 
 	env.ServerPlacement, env.ClientPlacement = serverMachine.Placement(server), clientMachine.Placement(client)
 	env.NotIsolated = append(env.NotIsolated, "The server ran on a machine of its own, whose other load was not watched. "+
 		"The network to it, and its engine's forwarding of ports, are part of every time.")
-	if env.ServerHost.Calibration, err = servers.Character(ctx, server.List()[0], server.List()[server.Size()-1]); err == nil {
-		env.Calibration, err = clients.Character(ctx, client.List()[0], client.List()[client.Size()-1])
+	if env.ServerHost.Calibration, err = servers.Calibrate(ctx, server.List()[0], server.List()[server.Size()-1]); err == nil {
+		env.Calibration, err = clients.Calibrate(ctx, client.List()[0], client.List()[client.Size()-1])
 	}
 	if err != nil {
 		return draft, fmt.Errorf("measure the machines' character: %w", err)

@@ -41,7 +41,7 @@ func choosePlatform(ctx context.Context, draft *results.Plan, model results.Plan
 	draft.Runtime, draft.Servers = results.RuntimeDocker, servers
 	chosen := &containers.Runtime{Engine: engine, Servers: servers, Clients: draft.Clients, External: options.External, Provide: options.Provide, Log: options.Log}
 	if draft.RemoteClients {
-		if chosen.Apart, err = connectApart(ctx, options); err != nil {
+		if chosen.Remote, err = connectApart(ctx, options); err != nil {
 			return nil, errors.Join(err, engine.Close())
 		}
 	}

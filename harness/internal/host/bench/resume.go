@@ -10,6 +10,7 @@ import (
 	"flightbench/harness/internal/host/docker"
 	"flightbench/harness/internal/host/report"
 	"flightbench/harness/internal/host/results"
+	"flightbench/harness/internal/protocol"
 )
 
 // Resume takes the samples that the run in dir lacks, on the same machine and images.
@@ -28,11 +29,9 @@ func Resume(ctx context.Context, dir string, options Options) (outcome Outcome, 
 	if given := options.ClientEngine != ""; given != run.Plan.RemoteClients {
 		return Outcome{}, errors.New("-resume takes -clientengine and -serveraddress exactly when the run did: they are not stored")
 	}
-	for _, w := range run.Plan.Workloads {
-		// Until a case had a sample, its :rows was still stored.
-		if w.RowsLost && slices.ContainsFunc(run.Samples, func(s results.Sample) bool { return s.Workload == w.Name }) {
-			return Outcome{}, fmt.Errorf("cannot resume %s: it stored the size of %s's result in place of its :rows, so another query would be measured: start a new run", dir, w.Name)
-		}
+	if spoken := run.Environment.Protocol; spoken != protocol.Version {
+		return Outcome{}, fmt.Errorf("cannot resume %s: its clients speak protocol %d, and this release speaks %d: "+
+			"`reproduce -from=%[1]s` measures its plan again", dir, spoken, protocol.Version)
 	}
 	options.resuming = true
 	options.Provide = func(ctx context.Context, engine *docker.Engine) (containers.Images, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/utils/cpuset"
@@ -23,7 +22,7 @@ type platform interface {
 	Outline() (outline probe.MachineInfo, here bool, err error)
 	SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error)
 	Lease(ctx context.Context, runID string, cpus cpuset.CPUSet) (release func() error, err error)
-	Character(ctx context.Context, serverCPU, clientCPU int) (results.Calibration, error)
+	Calibrate(ctx context.Context, serverCPU, clientCPU int) (results.Calibration, error)
 	// Classify completes the description of the user's clients, once SetUp has their images.
 	Classify(clients []results.Client) []results.Client
 	runner.Runtime
@@ -73,12 +72,6 @@ func (s *session) prepare(ctx context.Context, draft, model results.Plan, option
 		return err
 	}
 	draft.Clients = s.platform.Classify(draft.Clients)
-	if beyond := experiment.BeyondProtocol1(draft); env.Protocol == 1 && beyond != "" {
-		return fmt.Errorf("these images are of release 1.0.0, whose clients cannot measure %s: reproduce from the run's folder, which builds new ones", beyond)
-	}
-	if env.Protocol == 1 && strings.Contains(options.External.URL, "options=") {
-		return errors.New("these images are of release 1.0.0, whose clients would not pass the options in -server on to Flight: leave them out, or start a new run")
-	}
 	fitted, err := s.settle(ctx, draft, model, survey, &env)
 	if err != nil {
 		return err
@@ -121,7 +114,7 @@ func (s *session) settle(ctx context.Context, draft, model results.Plan, survey 
 	}
 	server, client := experiment.CPUs(p.ServerResources), experiment.CPUs(p.ClientResources)
 	experiment.DescribePlacement(env, server, client, survey)
-	if env.Calibration, err = s.platform.Character(ctx, append(server.List(), client.List()...)[0], client.List()[0]); err != nil {
+	if env.Calibration, err = s.platform.Calibrate(ctx, append(server.List(), client.List()...)[0], client.List()[0]); err != nil {
 		return p, fmt.Errorf("measure the machine's character: %w", err)
 	}
 	return p, nil

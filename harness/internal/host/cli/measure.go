@@ -91,6 +91,10 @@ func reproduceVerb(set *flag.FlagSet) action {
 			}
 			defer archive.Close()
 			options.Provide, options.StoredFolder, request.Server.Bundled = bundled.Load, folder, true
+			if spoken := bundled.Run.Environment.Protocol; spoken != protocol.Version {
+				fmt.Fprintf(call.Stderr, "The bundle's clients speak protocol %d, and this release speaks %d. "+
+					"The bundled server is measured with this release's clients.\n", spoken, protocol.Version)
+			}
 		} else if len(model.Servers) == 1 && model.Servers[0].Image != "" && request.Server.Image == "" {
 			fmt.Fprintf(call.Stderr, "%s measured the image %q: add -image= to measure it here too.\n", reference.Name, model.Servers[0].Image)
 		}

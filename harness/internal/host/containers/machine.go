@@ -28,43 +28,29 @@ func (r *Runtime) Outline() (outline probe.MachineInfo, here bool, err error) {
 
 // survey describes the machine as a container on those CPUs sees it. An empty list is all.
 func (r *Runtime) survey(ctx context.Context, cpus string) (probe.MachineInfo, error) {
-	output, err := r.Engine.Output(ctx, docker.Spec{Image: r.client.ID, Role: "survey", CPUs: cpus, Entrypoint: []string{build.Probe.Name, "survey"}})
+	output, err := r.Engine.Output(ctx, docker.Spec{
+		Image: r.client.ID, Role: "survey", CPUs: cpus, Entrypoint: []string{build.Probe.Name, "survey"},
+	})
 	if err != nil {
 		return probe.MachineInfo{}, err
 	}
-	var answer struct {
-		probe.MachineInfo
-		// Siblings is all that the probe of release 1.0.0 knows of the cores.
-		Siblings [][]int `json:"Cores"`
-	}
-	if err := json.Unmarshal(output, &answer); err != nil {
+	var survey probe.MachineInfo
+	if err := json.Unmarshal(output, &survey); err != nil {
 		return probe.MachineInfo{}, fmt.Errorf("read the survey of the engine's machine: %w", err)
-	}
-	survey := answer.MachineInfo
-	if r.firstProbe = answer.Siblings != nil; r.firstProbe {
-		for _, cpus := range answer.Siblings {
-			survey.Cores = append(survey.Cores, probe.Core{CPUs: cpus})
-		}
-		if host, here, _ := r.Outline(); here && host.CPUs().Equals(survey.CPUs()) {
-			survey.Cores = host.Cores
-		}
 	}
 	// The container sees only its own image's system.
 	survey.Machine.OS = r.Engine.Info.OS
 	return survey, nil
 }
 
-// Character measures the machine's. It is zero with the images of release 1.0.0, which cannot.
-func (r *Runtime) Character(ctx context.Context, serverCPU, clientCPU int) (character results.Calibration, err error) {
-	if r.firstProbe {
-		return character, nil
-	}
+// Calibrate measures the machine's costs, on a CPU of each side.
+func (r *Runtime) Calibrate(ctx context.Context, serverCPU, clientCPU int) (costs results.Calibration, err error) {
 	output, err := r.Engine.Output(ctx, docker.Spec{
 		Image: r.client.ID, Role: "survey", Run: r.runID,
 		Entrypoint: []string{build.Probe.Name, "character", fmt.Sprint(serverCPU), fmt.Sprint(clientCPU)},
 	})
 	if err == nil {
-		err = json.Unmarshal(output, &character)
+		err = json.Unmarshal(output, &costs)
 	}
-	return character, err
+	return costs, err
 }

@@ -31,11 +31,13 @@ type Images struct {
 	// Servers and the user's Own clients are keyed by their names.
 	Servers, Own map[string]string
 	Client       string
+	// Protocol is the version that the clients' images speak. Unless that is this release's, they are rebuilt.
+	Protocol int
 }
 
 // ImagesOf names the images of a stored run.
 func ImagesOf(env results.Environment, name func(results.Image) string) Images {
-	names := Images{Servers: map[string]string{}, Own: map[string]string{}}
+	names := Images{Servers: map[string]string{}, Own: map[string]string{}, Protocol: env.Protocol}
 	for _, image := range env.Images {
 		if image.Role == results.RoleServer {
 			names.Servers[image.For] = name(image)
@@ -68,8 +70,8 @@ type Runtime struct {
 	Clients []results.Client
 	// External is the address of a server that is already running.
 	External protocol.Server
-	// Apart is nil unless the clients have an engine of their own.
-	Apart *Apart
+	// Remote is nil unless the clients have an engine of their own.
+	Remote *RemoteClients
 	// Provide, if set, puts ready images in the engine.
 	Provide func(context.Context, *docker.Engine) (Images, error)
 	Log     io.Writer
@@ -80,8 +82,6 @@ type Runtime struct {
 	runID        string
 	// lastClient is the end of the last command's container, until that has been waited for.
 	lastClient *errgroup.Group
-	// firstProbe is set if the images are those of release 1.0.0, from a bundle or a resumed run.
-	firstProbe bool
 }
 
 // SetUp builds or finds the images, and describes them and the machine.
@@ -98,8 +98,9 @@ func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environ
 		return probe.MachineInfo{}, results.Environment{}, fmt.Errorf("%w: %s", err, PinningCure(info))
 	}
 	env := results.Environment{
-		Machine: survey.Machine,
-		Docker:  new(r.describeEngine()),
+		Machine:  survey.Machine,
+		Docker:   new(r.describeEngine()),
+		Protocol: protocol.Version,
 	}
 	for _, server := range r.Servers {
 		if server.Origin != results.Running {
@@ -107,9 +108,6 @@ func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environ
 			described.For = server.Name
 			env.Images = append(env.Images, described)
 		}
-	}
-	if env.Protocol = protocol.Version; r.firstProbe {
-		env.Protocol = 1
 	}
 	env.Images = append(env.Images, r.describe(ctx, results.RoleClient, r.client))
 	for _, name := range slices.Sorted(maps.Keys(r.own)) {
@@ -132,6 +130,9 @@ func (r *Runtime) findImages(ctx context.Context) (err error) {
 		if ready, err = r.Provide(ctx, r.Engine); err != nil {
 			return err
 		}
+		if ready.Protocol != protocol.Version {
+			ready = r.withoutClients(ready)
+		}
 	}
 	r.servers = map[string]docker.Image{}
 	for _, server := range r.Servers {
@@ -151,6 +152,17 @@ func (r *Runtime) findImages(ctx context.Context) (err error) {
 		r.client, err = builder.Client(ctx)
 	}
 	return err
+}
+
+// withoutClients has the clients built anew. The image of a custom client gets this release's programs.
+func (r *Runtime) withoutClients(ready Images) Images {
+	r.Clients = slices.Clone(r.Clients)
+	for i, client := range r.Clients {
+		if image := ready.Own[client.Name]; client.Custom && image != "" {
+			r.Clients[i].Image, r.Clients[i].Folder = image, ""
+		}
+	}
+	return Images{Servers: ready.Servers}
 }
 
 func (r *Runtime) builder(server results.Server) (*build.Builder, error) {
@@ -215,8 +227,8 @@ func (r *Runtime) readPrograms(ctx context.Context) (described results.Build, er
 
 // Close ends the connection to the engine.
 func (r *Runtime) Close() error {
-	if r.Apart != nil {
-		return errors.Join(r.Engine.Close(), r.Apart.Clients.Close())
+	if r.Remote != nil {
+		return errors.Join(r.Engine.Close(), r.Remote.Runtime.Close())
 	}
 	return r.Engine.Close()
 }

@@ -24,58 +24,58 @@ const (
 	keyFile         = "/flightbench.key"
 )
 
-func (s *site) startServer(ctx context.Context) (err error) {
-	image, password := s.runtime.servers[s.Server.Name], rand.Text()
-	postgres, flight, scheme := fmt.Sprint(s.host(), ":", postgresPort), fmt.Sprint(s.host(), ":", flightPort), "grpc://"
-	paths := experiment.Paths{Host: s.host(), Library: "arrow_flight_sql"}
-	if s.Certificate != nil {
+func (t *testbed) startServer(ctx context.Context) (err error) {
+	image, password := t.runtime.servers[t.Server.Name], rand.Text()
+	postgres, flight, scheme := fmt.Sprint(t.host(), ":", postgresPort), fmt.Sprint(t.host(), ":", flightPort), "grpc://"
+	paths := experiment.Paths{Host: t.host(), Library: "arrow_flight_sql"}
+	if t.Certificate != nil {
 		scheme, paths.Certificate, paths.Key = "grpc+tls://", certificateFile, keyFile
 	}
 	paths.FlightURI = scheme + flight
-	if s.UnixSocket {
+	if t.UnixSocket {
 		// The first is where the image's own scripts look.
 		paths.Sockets = "/var/run/postgresql," + socketDir
 	}
-	if s.server, err = s.runtime.Engine.Create(ctx, s.serverSpec(image, password, paths)); err != nil {
+	if t.server, err = t.runtime.Engine.Create(ctx, t.serverSpec(image, password, paths)); err != nil {
 		return err
 	}
-	s.undo = append(s.undo, s.server.Remove)
-	if err := s.server.CopyIn(ctx, "/", s.runtime.probeArchive); err != nil {
+	t.undo = append(t.undo, t.server.Remove)
+	if err := t.server.CopyIn(ctx, "/", t.runtime.probeArchive); err != nil {
 		return err
 	}
-	if s.Certificate != nil {
-		if err := s.installCertificate(ctx, image); err != nil {
+	if t.Certificate != nil {
+		if err := t.installCertificate(ctx, image); err != nil {
 			return err
 		}
 	}
-	if err := s.server.Start(ctx); err != nil {
+	if err := t.server.Start(ctx); err != nil {
 		return err
 	}
 	go func() {
-		if _, err := s.server.Wait(ctx); err == nil {
-			close(s.stopped)
+		if _, err := t.server.Wait(ctx); err == nil {
+			close(t.stopped)
 		}
 	}()
-	if s.runtime.Apart != nil {
-		if s.published, err = s.server.Published(ctx); err != nil {
-			return fmt.Errorf("%w\nThe server's log ends:\n%s", err, s.Log())
+	if t.runtime.Remote != nil {
+		if t.published, err = t.server.Published(ctx); err != nil {
+			return fmt.Errorf("%w\nThe server's log ends:\n%s", err, t.Log())
 		}
 	}
-	s.network = s.server.Network()
-	s.address = protocol.Server{URL: "postgres://postgres:" + password + "@" + s.Reach(postgres) + "/postgres", Flight: scheme + s.Reach(flight), Socket: socketDir}
+	t.network = t.server.Network()
+	t.address = protocol.Server{URL: "postgres://postgres:" + password + "@" + t.Reach(postgres) + "/postgres", Flight: scheme + t.Reach(flight), Socket: socketDir}
 	return nil
 }
 
-func (s *site) serverSpec(image docker.Image, password string, paths experiment.Paths) docker.Spec {
-	limits := s.Plan.ServerResources
+func (t *testbed) serverSpec(image docker.Image, password string, paths experiment.Paths) docker.Spec {
+	limits := t.Plan.ServerResources
 	spec := docker.Spec{
-		Image: image.ID, Role: "server", Run: s.runtime.runID,
-		Args: append([]string{"postgres"}, experiment.ServerArguments(s.Plan, s.Server, paths)...),
+		Image: image.ID, Role: "server", Run: t.runtime.runID,
+		Args: append([]string{"postgres"}, experiment.ServerArguments(t.Plan, t.Server, paths)...),
 		Env:  []string{"POSTGRES_USER=postgres", "POSTGRES_DB=postgres", "POSTGRES_PASSWORD=" + password},
 		CPUs: limits.CPUs, MemoryBytes: limits.MemoryBytes, SharedMemoryBytes: max(limits.MemoryBytes, units.GiB),
 		Volumes: image.Volumes,
 	}
-	if apart := s.runtime.Apart; apart != nil {
+	if apart := t.runtime.Remote; apart != nil {
 		spec.Network, spec.PublishOn, spec.Ports = docker.BridgeNetwork, apart.Address, []int{postgresPort}
 		for port := flightPort; port <= flightPort+publishedPorts; port++ {
 			spec.Ports = append(spec.Ports, port)
@@ -85,7 +85,7 @@ func (s *site) serverSpec(image docker.Image, password string, paths experiment.
 	if !slices.ContainsFunc(spec.Volumes, func(volume string) bool { return strings.HasPrefix(data+"/", strings.TrimSuffix(volume, "/")+"/") }) {
 		spec.Volumes = append(slices.Clone(spec.Volumes), data)
 	}
-	if s.Server.Origin == results.FromImage {
+	if t.Server.Origin == results.FromImage {
 		// Apache's adapter takes no other method that has a password.
 		spec.Env = append(spec.Env, "POSTGRES_HOST_AUTH_METHOD=password", "POSTGRES_INITDB_ARGS=--auth-host=password")
 	}
@@ -93,8 +93,8 @@ func (s *site) serverSpec(image docker.Image, password string, paths experiment.
 }
 
 // installCertificate gives the files to the image's user postgres, as PostgreSQL demands of a key.
-func (s *site) installCertificate(ctx context.Context, image docker.Image) error {
-	output, err := s.runtime.Engine.Output(ctx, docker.Spec{Image: image.ID, Role: "survey", Run: s.runtime.runID, Entrypoint: []string{"id", "-u", "postgres"}})
+func (t *testbed) installCertificate(ctx context.Context, image docker.Image) error {
+	output, err := t.runtime.Engine.Output(ctx, docker.Spec{Image: image.ID, Role: "survey", Run: t.runtime.runID, Entrypoint: []string{"id", "-u", "postgres"}})
 	var owner int
 	if err == nil {
 		owner, err = strconv.Atoi(strings.TrimSpace(string(output)))
@@ -104,7 +104,7 @@ func (s *site) installCertificate(ctx context.Context, image docker.Image) error
 	}
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
-	for name, content := range map[string][]byte{certificateFile: s.Certificate.Public, keyFile: s.Certificate.Key} {
+	for name, content := range map[string][]byte{certificateFile: t.Certificate.Public, keyFile: t.Certificate.Key} {
 		if err := writer.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o600, Uid: owner, Size: int64(len(content))}); err != nil {
 			return err
 		}
@@ -115,5 +115,5 @@ func (s *site) installCertificate(ctx context.Context, image docker.Image) error
 	if err := writer.Close(); err != nil {
 		return err
 	}
-	return s.server.CopyIn(ctx, "/", archive.Bytes())
+	return t.server.CopyIn(ctx, "/", archive.Bytes())
 }

@@ -16,12 +16,14 @@ import (
 	"flightbench/harness/internal/host/docker"
 )
 
-// endingTime is how long a container that has answered gets to end by itself.
-const endingTime = 10 * time.Second
+// exitTimeout is how long a container that has answered gets to end by itself.
+const exitTimeout = 10 * time.Second
 
 // supervise runs a command under the probe in a new container, which it also removes. It returns at the
-// probe's answer, so the container ends while the next one starts. That one gets its command only afterwards.
-func (r *Runtime) supervise(ctx context.Context, client *docker.Container, command []byte) (outcome probe.Outcome, err error) {
+// probe's answer, so the container ends while the next container starts. The next command is sent
+// only when this container is gone.
+func (r *Runtime) supervise(ctx context.Context, client *docker.Container, command []byte) (probe.Outcome, error) {
+	var outcome probe.Outcome
 	talk, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, hangUp)()
 	stdin, commands := io.Pipe()
@@ -35,7 +37,8 @@ func (r *Runtime) supervise(ctx context.Context, client *docker.Container, comma
 		exit, talkErr = client.Converse(talk, stdin, stdout, &stderr)
 		return errors.Join(stdin.Close(), stdout.Close(), client.Remove())
 	})
-	err, r.lastClient = r.awaitLastClient(), ending
+	err := r.awaitLastClient()
+	r.lastClient = ending
 	if err != nil {
 		hangUp()
 		return outcome, err
@@ -46,20 +49,22 @@ func (r *Runtime) supervise(ctx context.Context, client *docker.Container, comma
 	answer, noAnswer := bufio.NewReader(answers).ReadBytes('\n')
 	answers.Close()
 	if noAnswer == nil {
-		time.AfterFunc(endingTime, hangUp)
+		time.AfterFunc(exitTimeout, hangUp)
 		err = json.Unmarshal(answer, &outcome)
 		return outcome, err
 	}
 	// The probe went down with its client.
 	err = r.awaitLastClient()
-	outcome.Failure, outcome.OutOfMemory, outcome.Stderr = fmt.Sprint("exit status ", exit.Status), exit.OutOfMemory, stderr.Bytes()
+	outcome.Failure = fmt.Sprint("exit status ", exit.Status)
+	outcome.OutOfMemory, outcome.Stderr = exit.OutOfMemory, stderr.Bytes()
 	return outcome, errors.Join(err, talkErr)
 }
 
 // awaitLastClient returns once the container of the last command is gone.
 func (r *Runtime) awaitLastClient() error {
 	last := r.lastClient
-	if r.lastClient = nil; last == nil {
+	r.lastClient = nil
+	if last == nil {
 		return nil
 	}
 	return last.Wait()

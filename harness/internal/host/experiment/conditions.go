@@ -130,29 +130,3 @@ func Under(p results.Plan, c results.Conditions) results.Plan {
 	}
 	return p
 }
-
-// BeyondProtocol1 names something in a plan that the programs of release 1.0.0 cannot do, if there is anything.
-func BeyondProtocol1(p results.Plan) string {
-	for _, c := range p.Cases {
-		if c.Conditions != (results.Conditions{TLS: c.TLS, SharedCPUs: c.SharedCPUs}) {
-			return c.ID().String()
-		}
-	}
-	for _, w := range p.Workloads {
-		if len(w.Files)+len(w.Parameters) > 0 || w.Check != results.CheckValues {
-			return "the files, parameters or check of " + w.Name
-		}
-	}
-	for _, client := range p.Clients {
-		if !results.InFormat1(client.Name) {
-			return "the client " + client.Name
-		}
-	}
-	if p.RemoteClients {
-		return "two machines"
-	}
-	if p.External() && len(p.Servers[0].Settings) > 0 {
-		return "-set on a running server"
-	}
-	return ""
-}

@@ -15,58 +15,58 @@ import (
 	"flightbench/harness/internal/protocol"
 )
 
-func (s *site) startServer(ctx context.Context) error {
-	r, pg := s.runtime, s.runtime.installations[s.Server.Postgres]
+func (t *testbed) startServer(ctx context.Context) error {
+	r, pg := t.runtime, t.runtime.installations[t.Server.Postgres]
 	dir, err := os.MkdirTemp(r.scratch.dir, "cluster-")
 	if err != nil {
 		return err
 	}
-	s.dir, s.undo = dir, append(s.undo, func() error { return os.RemoveAll(dir) })
+	t.dir, t.undo = dir, append(t.undo, func() error { return os.RemoveAll(dir) })
 	password := rand.Text()
 	if err := r.initCluster(ctx, pg, dir, password); err != nil {
 		return err
 	}
-	postgres, postgresErr := s.FreeAddress()
-	flight, flightErr := s.FreeAddress()
+	postgres, postgresErr := t.FreeAddress()
+	flight, flightErr := t.FreeAddress()
 	if err := errors.Join(postgresErr, flightErr); err != nil {
 		return err
 	}
 	// The quotes let the library's path hold spaces and commas.
 	paths := experiment.Paths{Host: "127.0.0.1", Library: `"` + r.program(adapterDir(pg), moduleFile) + `"`, FlightURI: "grpc://" + flight}
-	if s.UnixSocket {
+	if t.UnixSocket {
 		paths.Sockets = "@flightbench-" + rand.Text()
 	}
-	if s.Certificate != nil {
+	if t.Certificate != nil {
 		paths.FlightURI, paths.Certificate, paths.Key = "grpc+tls://"+flight, filepath.Join(dir, "server.crt"), filepath.Join(dir, "server.key")
-		if err := errors.Join(r.writeSecret(paths.Certificate, s.Certificate.Public), r.writeSecret(paths.Key, s.Certificate.Key)); err != nil {
+		if err := errors.Join(r.writeSecret(paths.Certificate, t.Certificate.Public), r.writeSecret(paths.Key, t.Certificate.Key)); err != nil {
 			return err
 		}
 	}
-	s.address = protocol.Server{URL: fmt.Sprintf("postgres://postgres:%s@%s/postgres", password, postgres), Flight: paths.FlightURI, Socket: paths.Sockets}
+	t.address = protocol.Server{URL: fmt.Sprintf("postgres://postgres:%s@%s/postgres", password, postgres), Flight: paths.FlightURI, Socket: paths.Sockets}
 
-	s.logPath = filepath.Join(dir, "log")
-	log, err := os.Create(s.logPath)
+	t.logPath = filepath.Join(dir, "log")
+	log, err := os.Create(t.logPath)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 	_, port, _ := strings.Cut(postgres, ":")
-	args := append([]string{"-D", "data", "-p", port, "-k", ""}, experiment.ServerArguments(s.Plan, s.Server, paths)...)
-	server := build.Command(s.life, filepath.Join(pg.Bin, "postgres"), args...)
+	args := append([]string{"-D", "data", "-p", port, "-k", ""}, experiment.ServerArguments(t.Plan, t.Server, paths)...)
+	server := build.Command(t.life, filepath.Join(pg.Bin, "postgres"), args...)
 	server.Dir, server.Env, server.Stdout, server.Stderr = dir, r.environment(pg), log, log
 	// SIGQUIT stops the server without a checkpoint, and lets it free its shared memory.
 	server.Cancel = func() error { return server.Process.Signal(syscall.SIGQUIT) }
-	ended, err := startPinned(server, experiment.CPUs(s.Plan.ServerResources), r.serverUser, syscall.SIGQUIT)
+	ended, err := startPinned(server, experiment.CPUs(t.Plan.ServerResources), r.serverUser, syscall.SIGQUIT)
 	if err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
-	s.serverPID = server.Process.Pid
+	t.serverPID = server.Process.Pid
 	go func() {
 		<-ended //nolint:errcheck // the log says why
-		close(s.stopped)
+		close(t.stopped)
 	}()
-	s.undo = append(s.undo, func() error {
-		<-s.stopped
+	t.undo = append(t.undo, func() error {
+		<-t.stopped
 		return nil
 	})
 	return nil

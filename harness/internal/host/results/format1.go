@@ -48,11 +48,6 @@ var clientsOfFormat1 = Plan{Clients: []Client{
 	{Name: "wire", Class: BaselineClass, Check: CheckBytes, Needs: []Need{NeedsSender}, Summary: "the result's size in Arrow, over a bare socket"},
 }}
 
-// InFormat1 reports whether release 1.0.0 had a client of that name.
-func InFormat1(client string) bool {
-	return clientsOfFormat1.Client(client).Class != UnknownClass
-}
-
 var rowsVariable = regexp.MustCompile(`(^|[^:]):rows\b`)
 
 func (old recordOfFormat1) migrate() Record {

@@ -20,45 +20,45 @@ func init() {
 	blameDelay = 20 * time.Millisecond
 }
 
-// A fakeRuntime starts sites that answer every job from memory, correctly unless a test steps in.
+// A fakeRuntime starts testbeds that answer every job from memory, correctly unless a test steps in.
 type fakeRuntime struct {
 	// intercept may change a job's answer or outcome, or fail it.
-	intercept func(s *fakeSite, job protocol.Job, answer *protocol.Answer, outcome *probe.Outcome) error
-	sites     []*fakeSite
+	intercept func(s *fakeTestbed, job protocol.Job, answer *protocol.Answer, outcome *probe.Outcome) error
+	testbeds  []*fakeTestbed
 	jobs      []protocol.Job
-	// inputs are the jobs as they were sent.
-	inputs []string
 }
 
-type fakeSite struct {
+type fakeTestbed struct {
 	runtime *fakeRuntime
-	Launch
+	TestbedSpec
 	stopped        chan struct{}
 	closed, paused bool
 	ports          int
 	watchers       []io.Closer
+	// helpers counts those that are running.
+	helpers int
 }
 
-func (r *fakeRuntime) Start(_ context.Context, launch Launch) (Testbed, error) {
-	site := &fakeSite{runtime: r, Launch: launch, stopped: make(chan struct{})}
-	r.sites = append(r.sites, site)
-	return site, nil
+func (r *fakeRuntime) Start(_ context.Context, spec TestbedSpec) (Testbed, error) {
+	testbed := &fakeTestbed{runtime: r, TestbedSpec: spec, stopped: make(chan struct{})}
+	r.testbeds = append(r.testbeds, testbed)
+	return testbed, nil
 }
 
-func (s *fakeSite) Address() protocol.Server {
+func (s *fakeTestbed) Address() protocol.Server {
 	return protocol.Server{URL: "postgres://me@server:1/db", Flight: "grpc://server:2", Socket: "@socket"}
 }
-func (s *fakeSite) Stopped() <-chan struct{}    { return s.stopped }
-func (s *fakeSite) Log() string                 { return "the end of the log" }
-func (s *fakeSite) Reach(address string) string { return address }
-func (s *fakeSite) FilesDir() string            { return "/files" }
+func (s *fakeTestbed) Stopped() <-chan struct{}    { return s.stopped }
+func (s *fakeTestbed) Log() string                 { return "the end of the log" }
+func (s *fakeTestbed) Reach(address string) string { return address }
+func (s *fakeTestbed) FilesDir() string            { return "/files" }
 
-func (s *fakeSite) FreeAddress() (string, error) {
+func (s *fakeTestbed) FreeAddress() (string, error) {
 	s.ports++
-	return fmt.Sprint("site:", s.ports), nil
+	return fmt.Sprint("testbed:", s.ports), nil
 }
 
-func (s *fakeSite) Close() (err error) {
+func (s *fakeTestbed) Close() (err error) {
 	s.closed = true
 	for _, watcher := range s.watchers {
 		err = errors.Join(err, watcher.Close())
@@ -70,12 +70,12 @@ func confinement(limits results.Resources) probe.Resources {
 	return probe.Resources{CPUs: limits.CPUs, MemoryBytes: limits.MemoryBytes}
 }
 
-func (s *fakeSite) Supervise(ctx context.Context, command probe.Command, _ Place) (outcome probe.Outcome, err error) {
+func (s *fakeTestbed) RunClient(ctx context.Context, client ClientSpec) (outcome probe.Outcome, err error) {
 	var job protocol.Job
-	if err := errors.Join(ctx.Err(), json.Unmarshal(command.Stdin, &job)); err != nil {
+	if err := errors.Join(ctx.Err(), json.Unmarshal(client.Command.Stdin, &job)); err != nil {
 		return outcome, err
 	}
-	s.runtime.jobs, s.runtime.inputs = append(s.runtime.jobs, job), append(s.runtime.inputs, string(command.Stdin))
+	s.runtime.jobs = append(s.runtime.jobs, job)
 	outcome = probe.Outcome{Started: time.Now(), WallSeconds: 1, Confinement: confinement(s.Plan.ClientResources)}
 	answer := answerTo(job)
 	if s.runtime.intercept != nil {
@@ -94,9 +94,7 @@ func answerTo(job protocol.Job) (answer protocol.Answer) {
 		answer.Server = &protocol.ServerInfo{Version: "17.0", Adapter: protocol.Adapter{Name: protocol.BuiltinAdapter, Version: "1.0.0"}}
 	case job.Prepare != nil:
 		answer.Case = &protocol.Case{Query: job.Prepare.Workload.Query, Expected: protocol.Digest{Rows: job.Prepare.Rows / 2, Checksum: 7}, ArrowBytes: 40}
-		if job.Version > 1 {
-			answer.Session = &protocol.Session{Settings: []protocol.Setting{{Name: "jit", Value: "off"}}}
-		}
+		answer.Session = &protocol.Session{Settings: []protocol.Setting{{Name: "jit", Value: "off"}}}
 	case job.Measure != nil:
 		timing := protocol.Timing{Seconds: 0.5, Received: job.Measure.Case.Expected, Bytes: job.Measure.Case.ArrowBytes}
 		answer.Sample = &protocol.Sample{First: timing, Second: timing, ServerCPUSeconds: 0.25}
@@ -106,32 +104,38 @@ func answerTo(job protocol.Job) (answer protocol.Answer) {
 	return answer
 }
 
-// fakeWatch answers marks, with 3 seconds of CPU time each, unless its site is paused.
+// fakeWatch answers each reading, with 3 seconds of CPU time each, unless its testbed is paused.
 type fakeWatch struct {
-	site    *fakeSite
+	testbed *fakeTestbed
 	answers io.Writer
 }
 
 func (w fakeWatch) Write(mark []byte) (int, error) {
-	if !w.site.paused {
+	if !w.testbed.paused {
 		go func() {
-			_ = json.NewEncoder(w.answers).Encode(probe.Usage{CPUSeconds: 3, Confinement: confinement(w.site.Plan.ServerResources)})
+			_ = json.NewEncoder(w.answers).Encode(probe.Usage{CPUSeconds: 3, Confinement: confinement(w.testbed.Plan.ServerResources)})
 		}()
 	}
 	return len(mark), nil
 }
 
-func (s *fakeSite) WatchServer(context.Context, string) (*probe.Watcher, error) {
+func (s *fakeTestbed) WatchServer(context.Context, string) (*probe.Watcher, error) {
 	out, in := io.Pipe()
 	s.watchers = append(s.watchers, in)
 	return probe.NewWatcher(fakeWatch{s, in}, out), nil
 }
 
-func (s *fakeSite) StartHelper(ctx context.Context, _ string, _ results.Resources, command probe.Command, gauge string) (*probe.Watcher, error) {
-	if _, err := s.Supervise(ctx, command, Place{}); err != nil {
-		return nil, err
+func (s *fakeTestbed) StartHelper(ctx context.Context, helper HelperSpec) (*probe.Watcher, func() error, error) {
+	if _, err := s.RunClient(ctx, ClientSpec{Command: helper.Command}); err != nil {
+		return nil, nil, err
 	}
-	return s.WatchServer(ctx, gauge)
+	s.helpers++
+	stop := func() error {
+		s.helpers--
+		return nil
+	}
+	watcher, err := s.WatchServer(ctx, helper.Counter)
+	return watcher, stop, err
 }
 
 // A fakeRun is a stored run that a test finishes, in as many goes as it likes.
@@ -140,14 +144,14 @@ type fakeRun struct {
 	dir string
 }
 
-func newRun(t *testing.T, request experiment.Request, version int) fakeRun {
+func newRun(t *testing.T, request experiment.Request) fakeRun {
 	t.Helper()
 	request.ServerLimits, request.ClientLimits = results.Resources{CPUs: "0", MemoryBytes: 1 << 30}, results.Resources{CPUs: "1", MemoryBytes: 1 << 30}
 	request.Seed, request.Timeout = new(int64(1)), 200*time.Millisecond
 	plan, err := experiment.Draft(t.Context(), request, results.Plan{})
 	must(t, err)
 	run := fakeRun{t, t.TempDir()}
-	store, err := results.Create(run.dir, results.Record{Plan: plan, Environment: results.Environment{Protocol: version}})
+	store, err := results.Create(run.dir, results.Record{Plan: plan, Environment: results.Environment{Protocol: protocol.Version}})
 	must(t, err)
 	must(t, store.Close())
 	return run
@@ -166,9 +170,9 @@ func (f fakeRun) finish(ctx context.Context, runtime *fakeRuntime) (results.Run,
 	if fmt.Sprint(stored.Plan) != before || fmt.Sprint(run.Plan) != before {
 		f.t.Errorf("the plan was edited:\n%s\n%v", before, stored.Plan)
 	}
-	for i, site := range runtime.sites {
-		if !site.closed {
-			f.t.Errorf("site %d was left open", i)
+	for i, testbed := range runtime.testbeds {
+		if !testbed.closed {
+			f.t.Errorf("testbed %d was left open", i)
 		}
 	}
 	return stored, finishErr

@@ -6,8 +6,8 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// An Outlook is how far a run has come.
-type Outlook struct {
+// An Estimate says how far a run has come.
+type Estimate struct {
 	Done float64 // from 0 to 1
 	Left time.Duration
 }
@@ -20,7 +20,7 @@ func (p pace) factor(prior, weight float64) float64 {
 	return (p.taken + prior*weight) / (p.guessed + weight)
 }
 
-// A forecast corrects the guesses for what is left: those for the case in hand
+// A forecast corrects the guesses for what is left: those for the current case
 // by its own pace, and the others by that of the run so far.
 type forecast struct {
 	left         map[results.CaseID]float64
@@ -52,9 +52,9 @@ func (f *forecast) spend(c results.CaseID, guessed, taken float64) {
 	f.samples = pace{f.samples.guessed + guessed, f.samples.taken + taken}
 }
 
-func (f *forecast) outlook() Outlook {
+func (f *forecast) estimate() Estimate {
 	const runWeight, caseWeight = 30, 3
-	overall, inHand := f.run.factor(1, runWeight), f.left[f.current]
-	left := max(inHand*f.samples.factor(overall, caseWeight)+(f.total-inHand)*overall, 0)
-	return Outlook{Done: f.run.taken / max(f.run.taken+left, 1), Left: time.Duration(min(left, 1e9)) * time.Second}
+	overall, current := f.run.factor(1, runWeight), f.left[f.current]
+	left := max(current*f.samples.factor(overall, caseWeight)+(f.total-current)*overall, 0)
+	return Estimate{Done: f.run.taken / max(f.run.taken+left, 1), Left: time.Duration(min(left, 1e9)) * time.Second}
 }

@@ -36,7 +36,7 @@ func TestTheForecastIsWithinAThirdThroughoutTheReferenceRun(t *testing.T) {
 			}
 			r.forecast.spend(c.ID(), r.guess(c, []Turn{{Client: sample.Client}}), slowdown*next.Started.Sub(sample.Started).Seconds())
 			settled := sample.Started.Sub(run.Started) > 2*time.Minute
-			if left, truth := r.forecast.outlook().Left.Seconds(), slowdown*end.Sub(next.Started).Seconds(); settled && !within(left, truth) {
+			if left, truth := r.forecast.estimate().Left.Seconds(), slowdown*end.Sub(next.Started).Seconds(); settled && !within(left, truth) {
 				t.Fatalf("%g times as slow, at %s: %.0f s shown, %.0f to go", slowdown, sample.Case(), left, truth)
 			}
 		}

@@ -21,16 +21,19 @@ var (
 // reminderInterval is how often a long job says that it is still at work.
 const reminderInterval = time.Minute
 
-// command wraps a job for the probe, in the protocol of the run's clients.
-func (r *Runner) command(job protocol.Job) (probe.Command, error) {
-	stdin, err := protocol.Encode(job, r.Run.Environment.Protocol)
+// clientCommand wraps a job for the probe.
+func clientCommand(job protocol.Job) (probe.Command, error) {
+	job.Version = protocol.Version
+	stdin, err := json.Marshal(job)
 	return probe.Command{Program: protocol.ClientProgram, Stdin: stdin}, err
 }
 
 // ask runs a job that is not a sample. It gives up if the server ends.
-func (r *Runner) ask(ctx context.Context, site Testbed, activity string, job protocol.Job, files Files) (protocol.Answer, probe.Outcome, error) {
+func (r *Runner) ask(
+	ctx context.Context, testbed Testbed, activity string, job protocol.Job, files Files,
+) (protocol.Answer, probe.Outcome, error) {
 	job.TimeoutSeconds = r.Run.Plan.TimeoutSeconds
-	command, err := r.command(job)
+	command, err := clientCommand(job)
 	if err != nil {
 		return protocol.Answer{}, probe.Outcome{}, err
 	}
@@ -40,7 +43,7 @@ func (r *Runner) ask(ctx context.Context, site Testbed, activity string, job pro
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		outcome, err = site.Supervise(asking, command, Place{Files: files})
+		outcome, err = testbed.RunClient(asking, ClientSpec{Command: command, Files: files})
 	}()
 	reminders, started := time.NewTicker(reminderInterval), time.Now()
 	defer reminders.Stop()
@@ -48,7 +51,7 @@ func (r *Runner) ask(ctx context.Context, site Testbed, activity string, job pro
 		select {
 		case <-done:
 			waiting = false
-		case <-site.Stopped():
+		case <-testbed.Stopped():
 			cancel()
 			<-done
 			return protocol.Answer{}, outcome, cmp.Or(ctx.Err(), errServerStopped)
@@ -60,12 +63,12 @@ func (r *Runner) ask(ctx context.Context, site Testbed, activity string, job pro
 	if err == nil {
 		answer, err = readAnswer(outcome)
 	}
-	return answer, outcome, blame(ctx, site, err)
+	return answer, outcome, blame(ctx, testbed, err)
 }
 
 // blame names the end of the server as the cause of an error that came with it.
-func blame(ctx context.Context, site Testbed, err error) error {
-	if err != nil && hasStopped(ctx, site) {
+func blame(ctx context.Context, testbed Testbed, err error) error {
+	if err != nil && hasStopped(ctx, testbed) {
 		err = errServerStopped
 	}
 	if err != nil && ctx.Err() != nil {
@@ -76,9 +79,9 @@ func blame(ctx context.Context, site Testbed, err error) error {
 
 // hasStopped waits a moment: an engine may refuse to start a client beside a
 // server before it reports that the server has ended.
-func hasStopped(ctx context.Context, site Testbed) bool {
+func hasStopped(ctx context.Context, testbed Testbed) bool {
 	select {
-	case <-site.Stopped():
+	case <-testbed.Stopped():
 		return true
 	case <-ctx.Done():
 	case <-time.After(blameDelay):
@@ -96,16 +99,17 @@ func readAnswer(outcome probe.Outcome) (protocol.Answer, error) {
 	case answer.Error != "":
 		return answer, errors.New(answer.Error)
 	case outcome.Failure != "":
-		return answer, fmt.Errorf("%s ended with %s\n%s", protocol.ClientProgram, outcome.Failure, build.Tail(string(outcome.Stderr)))
+		output := build.Tail(string(outcome.Stderr))
+		return answer, fmt.Errorf("%s ended with %s\n%s", protocol.ClientProgram, outcome.Failure, output)
 	case decodeErr != nil:
 		return answer, fmt.Errorf("%s gave no answer: %w", protocol.ClientProgram, decodeErr)
 	}
 	return answer, nil
 }
 
-// mark starts or stops a watcher, if there is one. A watcher is paused with its
-// server, so the wait has a limit. After an error the site must be closed.
-func (r *Runner) mark(ctx context.Context, watcher *probe.Watcher) (probe.Usage, error) {
+// readUsage starts a watcher, or stops it and returns what it metered. A nil watcher meters nothing.
+// A watcher is paused with its server, so the wait has a timeout. After an error the testbed must be closed.
+func (r *Runner) readUsage(ctx context.Context, watcher *probe.Watcher) (probe.Usage, error) {
 	if watcher == nil {
 		return probe.Usage{}, nil
 	}
@@ -129,8 +133,8 @@ func (r *Runner) mark(ctx context.Context, watcher *probe.Watcher) (probe.Usage,
 	}
 }
 
-func withLog(ctx context.Context, err error, site Testbed) error {
-	if log := site.Log(); ctx.Err() == nil && log != "" {
+func withLog(ctx context.Context, err error, testbed Testbed) error {
+	if log := testbed.Log(); ctx.Err() == nil && log != "" {
 		return fmt.Errorf("%w\nThe server's log ends:\n%s", err, log)
 	}
 	return err

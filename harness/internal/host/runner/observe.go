@@ -12,7 +12,7 @@ import (
 	"flightbench/harness/internal/protocol"
 )
 
-func (s *station) observeServer(info protocol.ServerInfo) results.ObservedServer {
+func (s *serverRunner) observeServer(info protocol.ServerInfo) results.ObservedServer {
 	adapter := results.Adapter{Name: info.Adapter.Name, Version: info.Adapter.Version}
 	switch {
 	case adapter.Name == protocol.UnknownAdapter && s.server.Adapter != "":
@@ -23,14 +23,15 @@ func (s *station) observeServer(info protocol.ServerInfo) results.ObservedServer
 	return results.ObservedServer{Name: s.server.Name, Postgres: info.Version, Adapter: adapter}
 }
 
-// recordServer refuses a server that is not the one of the earlier samples.
-func (s *station) recordServer(now results.ObservedServer) error {
+// recordServer refuses a server that differs from that of the earlier samples.
+func (s *serverRunner) recordServer(now results.ObservedServer) error {
 	servers := &s.Run.Observed.Servers
 	i := slices.IndexFunc(*servers, func(other results.ObservedServer) bool { return other.Name == now.Name })
 	if i < 0 {
 		i, *servers = len(*servers), append(*servers, now)
 	}
-	if then := (*servers)[i]; len(s.Run.Samples) > 0 && (then.Postgres != now.Postgres || then.Adapter != now.Adapter) {
+	then := (*servers)[i]
+	if len(s.Run.Samples) > 0 && (then.Postgres != now.Postgres || then.Adapter != now.Adapter) {
 		return errors.New("the server's version or adapter is not that of the earlier samples: start a new run")
 	}
 	(*servers)[i] = now
@@ -40,17 +41,18 @@ func (s *station) recordServer(now results.ObservedServer) error {
 	return nil
 }
 
-func (s *station) observeCase(c results.Case) results.ObservedCase {
+func (s *serverRunner) observeCase(c results.Case) results.ObservedCase {
 	observed := results.ObservedCase{
-		CaseID: c.On(s.server.Name), Notes: s.prepared.Notes,
-		Result: &results.Size{Rows: s.prepared.Expected.Rows, Bytes: s.prepared.ArrowBytes}, Settings: settings(s.settings),
-	}
-	if s.session != nil {
-		observed.Settings, observed.FlightSettings = settings(s.session.Settings), settings(s.session.FlightSettings)
+		CaseID:         c.On(s.server.Name),
+		Notes:          s.prepared.Notes,
+		Result:         &results.Size{Rows: s.prepared.Expected.Rows, Bytes: s.prepared.ArrowBytes},
+		Settings:       settings(s.session.Settings),
+		FlightSettings: settings(s.session.FlightSettings),
 	}
 	for _, name := range c.Clients {
 		if reason := experiment.Unfit(s.plan.Client(name), s.prepared, s.adapter); reason != "" {
-			observed.Skipped = append(observed.Skipped, results.Skip{Client: name, Workload: c.Workload, Server: s.server.Name, Reason: reason})
+			skip := results.Skip{Client: name, Workload: c.Workload, Server: s.server.Name, Reason: reason}
+			observed.Skipped = append(observed.Skipped, skip)
 		}
 	}
 	return observed
@@ -64,7 +66,7 @@ func settings(reported []protocol.Setting) (all []results.Setting) {
 }
 
 // recordCase refuses to add samples of another result, or under other settings, to a case that has some.
-func (s *station) recordCase(now results.ObservedCase) error {
+func (s *serverRunner) recordCase(now results.ObservedCase) error {
 	cases := &s.Run.Observed.Cases
 	i := slices.IndexFunc(*cases, func(other results.ObservedCase) bool { return other.CaseID == now.CaseID })
 	if i < 0 {
@@ -74,17 +76,19 @@ func (s *station) recordCase(now results.ObservedCase) error {
 	switch then := (*cases)[i]; {
 	case !started || then.Result == nil:
 	case then.Result.Rows != now.Result.Rows && s.prepared.Check != protocol.CheckNone:
-		return fmt.Errorf("the result has %d rows, and had %d in the earlier samples: start a new run", now.Result.Rows, then.Result.Rows)
+		return fmt.Errorf("the result has %d rows, and had %d in the earlier samples: start a new run",
+			now.Result.Rows, then.Result.Rows)
 	case !slices.Equal(then.Settings, now.Settings):
 		return errors.New("the settings in force are not those of the earlier samples: start a new run")
 	}
-	if (*cases)[i] = now; i == 0 {
+	(*cases)[i] = now
+	if i == 0 {
 		s.Run.Environment.Postgres.Settings = now.Settings
 	}
 	return nil
 }
 
-// readBack compares the limits in force with those asked for: Docker drops one
+// readBack compares the resources in force with those asked for: Docker drops a limit
 // that the kernel lacks with no more than a warning.
 func (r *Runner) readBack(side string, asked results.Resources, actual probe.Resources) (results.Resources, error) {
 	note := func(format string) {
@@ -93,7 +97,8 @@ func (r *Runner) readBack(side string, asked results.Resources, actual probe.Res
 		}
 	}
 	if actual.CPUs != asked.CPUs {
-		return results.Resources{}, fmt.Errorf("the %s runs on CPUs %s, not on %s as asked: enable the cpuset controller for the engine, or use -runtime=local",
+		return results.Resources{}, fmt.Errorf("the %s runs on CPUs %s, not on %s as asked: "+
+			"enable the cpuset controller for the engine, or use -runtime=local",
 			side, actual.CPUs, asked.CPUs)
 	}
 	if actual.MemoryBytes == 0 || actual.MemoryBytes > asked.MemoryBytes {

@@ -14,48 +14,67 @@ import (
 type path struct {
 	server protocol.Server
 	sender string
-	// relay is zero without a link. Its gauge counts bytes.
-	relay metered
+	// relay and link are zero unless there is a simulated link. The relay's counter counts bytes.
+	relay meteredProcess
+	link  protocol.MeasureLink
 }
 
-// connect lays the case's path. A link is started, and measured from the clients' side.
-func (s *station) connect(ctx context.Context, c results.Case) (path, *results.Link, error) {
-	direct := path{server: s.address(), sender: s.site.Reach(s.sender.address)}
+// connect sets up the case's path, and starts the relay if the case has a link.
+func (s *serverRunner) connect(ctx context.Context, c results.Case) error {
+	s.path = path{server: s.address(), sender: s.testbed.Reach(s.sender.address)}
 	if c.Network == results.UnixNetwork {
-		direct.server.Socket = s.site.Address().Socket
+		s.path.server.Socket = s.testbed.Address().Socket
 	}
 	if !c.Linked() {
-		return direct, nil, nil
+		return nil
 	}
-	asked, err := experiment.LinkQuality(c.Network)
+	asked, err := results.ParseLink(c.Network)
 	if err != nil {
-		return path{}, nil, err
+		return err
 	}
-	relay, linked, err := s.route(direct, protocol.LinkQuality(asked))
+	relay, linked, err := s.route(s.path, protocol.LinkQuality(asked))
 	if err != nil {
-		return path{}, nil, err
+		return err
 	}
-	p := s.plan
-	cpus := results.Resources{CPUs: p.LinkCPUs}
-	if linked.relay.watcher, err = s.startHelper(ctx, "link", cpus, protocol.Job{Relay: &relay}, ""); err != nil {
-		return path{}, nil, err
+	s.path = linked
+	spec := HelperSpec{Role: "link", Resources: results.Resources{CPUs: s.plan.LinkCPUs}}
+	return s.startHelper(ctx, &s.path.relay, spec, protocol.Job{Relay: &relay})
+}
+
+// disconnect stops the relay, so that it takes no CPU time from later cases.
+func (s *serverRunner) disconnect() error {
+	stop := s.path.relay.stop
+	s.path = path{}
+	if stop == nil {
+		return nil
 	}
-	answer, _, err := s.ask(ctx, s.site, "measuring the link", protocol.Job{MeasureLink: &protocol.MeasureLink{Echo: relay.Echo, Expected: relay.LinkQuality}}, Files{})
+	return stop()
+}
+
+// measureLink measures the path's link from the clients' side.
+func (s *serverRunner) measureLink(ctx context.Context) (*results.Link, error) {
+	answer, _, err := s.ask(ctx, s.testbed, "measuring the link", protocol.Job{MeasureLink: &s.path.link}, Files{})
 	if err != nil {
-		return path{}, nil, err
+		return nil, err
 	}
-	shared := !experiment.CPUs(cpus).Intersection(experiment.CPUs(p.ClientResources)).IsEmpty()
-	return linked, &results.Link{Asked: asked, Measured: results.LinkQuality(*answer.Link), RelaySharesCPUs: shared}, nil
+	relayCPUs := experiment.CPUs(results.Resources{CPUs: s.plan.LinkCPUs})
+	return &results.Link{
+		Asked:           results.LinkQuality(s.path.link.Expected),
+		Measured:        results.LinkQuality(*answer.Link),
+		RelaySharesCPUs: !relayCPUs.Intersection(experiment.CPUs(s.plan.ClientResources)).IsEmpty(),
+	}, nil
 }
 
 // route gives each address of a path a counterpart on the near side of a relay.
-func (s *station) route(direct path, quality protocol.LinkQuality) (relay protocol.Relay, linked path, err error) {
+func (s *serverRunner) route(direct path, quality protocol.LinkQuality) (protocol.Relay, path, error) {
+	var linked path
+	var err error
 	free := func() string {
-		address, failure := s.site.FreeAddress()
+		address, failure := s.testbed.FreeAddress()
 		err = errors.Join(err, failure)
 		return address
 	}
-	relay = protocol.Relay{LinkQuality: quality, Echo: free(), Counter: free()}
+	relay := protocol.Relay{LinkQuality: quality, Echo: free(), Counter: free()}
 	through := func(target string) string {
 		route := protocol.Route{Listen: free(), Target: target}
 		relay.Routes = append(relay.Routes, route)
@@ -74,6 +93,7 @@ func (s *station) route(direct path, quality protocol.LinkQuality) (relay protoc
 	if direct.sender != "" {
 		linked.sender = through(direct.sender)
 	}
-	linked.relay.gauge = relay.Counter
+	linked.relay.counter = relay.Counter
+	linked.link = protocol.MeasureLink{Echo: relay.Echo, Expected: quality}
 	return relay, linked, err
 }

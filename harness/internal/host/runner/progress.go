@@ -16,8 +16,8 @@ import (
 // Progress is told what the runner is about to do. It must draw nothing between
 // calls, when a sample may be running.
 type Progress interface {
-	Loading(c results.CaseID, outlook Outlook)
-	Measuring(turn Turn, rounds int, outlook Outlook)
+	Loading(c results.CaseID, estimate Estimate)
+	Measuring(turn Turn, rounds int, estimate Estimate)
 	Say(line string)
 	Close()
 }
@@ -30,8 +30,8 @@ func NewProgress(out io.Writer) Progress {
 	return &lines{out: out}
 }
 
-func (o Outlook) timeLeft() string {
-	return fmt.Sprintf("about %s left", o.Left)
+func (e Estimate) timeLeft() string {
+	return fmt.Sprintf("about %s left", e.Left)
 }
 
 type lines struct {
@@ -39,14 +39,15 @@ type lines struct {
 	last Turn
 }
 
-func (l *lines) Loading(c results.CaseID, _ Outlook) {
+func (l *lines) Loading(c results.CaseID, _ Estimate) {
 	fmt.Fprintf(l.out, "%s: loading\n", c)
 }
 
-func (l *lines) Measuring(turn Turn, rounds int, outlook Outlook) {
+func (l *lines) Measuring(turn Turn, rounds int, estimate Estimate) {
 	// A round spans all servers.
-	if turn.Client, turn.Case.Server = "", ""; turn != l.last {
-		fmt.Fprintf(l.out, "%s: round %d of %d, %s\n", turn.Case, turn.Round, rounds, outlook.timeLeft())
+	turn.Client, turn.Case.Server = "", ""
+	if turn != l.last {
+		fmt.Fprintf(l.out, "%s: round %d of %d, %s\n", turn.Case, turn.Round, rounds, estimate.timeLeft())
 	}
 	l.last = turn
 }
@@ -76,11 +77,11 @@ func newBar(out io.Writer) *bar {
 	return b
 }
 
-func (b *bar) show(activity string, outlook Outlook) {
-	timeLeft := outlook.timeLeft()
+func (b *bar) show(activity string, estimate Estimate) {
+	timeLeft := estimate.timeLeft()
 	b.activity.Store(&activity)
 	b.timeLeft.Store(&timeLeft)
-	b.bar.SetCurrent(min(int64(outlook.Done*barSteps), barSteps-1))
+	b.bar.SetCurrent(min(int64(estimate.Done*barSteps), barSteps-1))
 	b.refresh()
 }
 
@@ -91,12 +92,12 @@ func (b *bar) refresh() {
 	}
 }
 
-func (b *bar) Loading(c results.CaseID, outlook Outlook) {
-	b.show(c.String()+": loading", outlook)
+func (b *bar) Loading(c results.CaseID, estimate Estimate) {
+	b.show(c.String()+": loading", estimate)
 }
 
-func (b *bar) Measuring(turn Turn, rounds int, outlook Outlook) {
-	b.show(fmt.Sprintf("%s: %d/%d %s", turn.Case, turn.Round, rounds, turn.Client), outlook)
+func (b *bar) Measuring(turn Turn, rounds int, estimate Estimate) {
+	b.show(fmt.Sprintf("%s: %d/%d %s", turn.Case, turn.Round, rounds, turn.Client), estimate)
 }
 
 func (b *bar) Say(line string) {

@@ -41,14 +41,14 @@ func (r *Runner) Finish(ctx context.Context) error {
 	for _, sample := range r.Run.Samples {
 		r.taken[Turn{sample.Case(), sample.Round, sample.Client}] = true
 	}
-	loads := experiment.Datasets(r.Run.Plan)
-	for _, cases := range loads {
+	datasets := experiment.Datasets(r.Run.Plan)
+	for _, cases := range datasets {
 		for i, c := range cases {
 			r.expect(c, i == 0)
 		}
 	}
-	for _, cases := range loads {
-		if err := r.finishLoad(ctx, cases); err != nil {
+	for _, cases := range datasets {
+		if err := r.finishDataset(ctx, cases); err != nil {
 			return err
 		}
 	}
@@ -72,14 +72,15 @@ func (r *Runner) guess(c results.Case, turns []Turn) (seconds float64) {
 	return seconds
 }
 
-// finishLoad measures the cases that share their data, on one fresh start of each server.
-func (r *Runner) finishLoad(ctx context.Context, cases []results.Case) (err error) {
-	stations := map[string]*station{}
+// finishDataset measures the cases that share their data, on one fresh start of each server.
+func (r *Runner) finishDataset(ctx context.Context, cases []results.Case) (err error) {
+	plan := experiment.Under(r.Run.Plan, cases[0].Conditions)
+	servers := map[string]*serverRunner{}
 	for _, server := range r.Run.Plan.Servers {
-		stations[server.Name] = &station{Runner: r, plan: experiment.Under(r.Run.Plan, cases[0].Conditions), server: server}
+		servers[server.Name] = &serverRunner{Runner: r, plan: plan, server: server}
 	}
 	defer func() {
-		for _, s := range stations {
+		for _, s := range servers {
 			err = errors.Join(err, s.close())
 		}
 	}()
@@ -87,17 +88,17 @@ func (r *Runner) finishLoad(ctx context.Context, cases []results.Case) (err erro
 		if len(r.pending(c)) == 0 {
 			continue
 		}
-		if err := r.finishCase(ctx, c, stations); err != nil {
+		if err := r.finishCase(ctx, c, servers); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Runner) finishCase(ctx context.Context, c results.Case, stations map[string]*station) error {
+func (r *Runner) finishCase(ctx context.Context, c results.Case, servers map[string]*serverRunner) error {
 	// Every server says which clients it can serve before the order is drawn.
 	for _, server := range r.Run.Plan.Servers {
-		if err := stations[server.Name].stage(ctx, c); err != nil {
+		if err := servers[server.Name].stage(ctx, c); err != nil {
 			return fmt.Errorf("%s: %w", c.On(server.Name), err)
 		}
 	}
@@ -105,23 +106,28 @@ func (r *Runner) finishCase(ctx context.Context, c results.Case, stations map[st
 	r.forecast.expect(c.ID(), r.guess(c, pending))
 	for i, turn := range pending {
 		started := time.Now()
-		if err := r.take(ctx, c, turn, stations[turn.Case.Server]); err != nil {
+		if err := r.take(ctx, c, turn, servers[turn.Case.Server]); err != nil {
 			return fmt.Errorf("%s: %w", turn.Case, err)
 		}
 		r.forecast.spend(c.ID(), r.guess(c, pending[i:i+1]), time.Since(started).Seconds())
 	}
+	for _, s := range servers {
+		if err := s.disconnect(); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// take stores one sample. It gives up the server after a failure that may have
+// take stores one sample. It stops the server after a failure that may have
 // left a query running or the buffers cold, and the next turn starts another.
-func (r *Runner) take(ctx context.Context, c results.Case, turn Turn, s *station) error {
-	if s.site == nil {
+func (r *Runner) take(ctx context.Context, c results.Case, turn Turn, s *serverRunner) error {
+	if s.testbed == nil {
 		if err := s.stage(ctx, c); err != nil {
 			return err
 		}
 	}
-	r.Progress.Measuring(turn, r.Run.Plan.RoundsOf(c), r.forecast.outlook())
+	r.Progress.Measuring(turn, r.Run.Plan.RoundsOf(c), r.forecast.estimate())
 	sample, log, err := s.measure(ctx, turn)
 	if sample.Status == "" {
 		return err
@@ -145,7 +151,8 @@ func (r *Runner) keep(sample results.Sample, log []byte) error {
 		return nil
 	}
 	path, err := r.Store.SaveLog(sample, log)
-	r.Progress.Say(fmt.Sprintf("%s, round %d: %s %s: %s (see %s)", sample.Case(), sample.Round, sample.Client, sample.Status, sample.Detail, path))
+	r.Progress.Say(fmt.Sprintf("%s, round %d: %s %s: %s (see %s)",
+		sample.Case(), sample.Round, sample.Client, sample.Status, sample.Detail, path))
 	return err
 }
 
@@ -157,19 +164,19 @@ func (r *Runner) pending(c results.Case) []Turn {
 // turns shuffles each round's clients, on all servers together, from the seed
 // and the case alone. So a resumed or reproduced run has the same order.
 func turns(record results.Record, c results.Case) []Turn {
-	var entrants, all []Turn
+	var oneRound, all []Turn
 	observed := record.Observed.ByCase()
 	for _, server := range record.Plan.Servers {
 		for _, client := range observed[c.On(server.Name)].Serving(c) {
-			entrants = append(entrants, Turn{Case: c.On(server.Name), Client: client})
+			oneRound = append(oneRound, Turn{Case: c.On(server.Name), Client: client})
 		}
 	}
 	name := fnv.New64a()
-	fmt.Fprint(name, c.Workload, c.Rows, c.ID().Qualifiers())
+	fmt.Fprint(name, c.Workload, c.Rows, c.Key())
 	random := rand.New(rand.NewPCG(uint64(record.Plan.Seeds.Order), name.Sum64()))
 	for round := 1; round <= record.Plan.RoundsOf(c); round++ {
-		for _, i := range random.Perm(len(entrants)) {
-			all = append(all, Turn{entrants[i].Case, round, entrants[i].Client})
+		for _, i := range random.Perm(len(oneRound)) {
+			all = append(all, Turn{oneRound[i].Case, round, oneRound[i].Client})
 		}
 	}
 	return all
@@ -185,12 +192,13 @@ func (r *Runner) DropDatabase(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(p.Timeout()+10*time.Second, 30*time.Second))
 	defer cancel()
-	site, err := r.Runtime.Start(ctx, Launch{Plan: p, Server: p.Servers[0]})
+	testbed, err := r.Runtime.Start(ctx, TestbedSpec{Plan: p, Server: p.Servers[0]})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, site.Close()) }()
-	_, _, err = r.ask(ctx, site, "dropping the database", protocol.Job{Server: site.Address(), Drop: &protocol.Drop{}}, Files{})
+	defer func() { err = errors.Join(err, testbed.Close()) }()
+	job := protocol.Job{Server: testbed.Address(), Drop: &protocol.Drop{}}
+	_, _, err = r.ask(ctx, testbed, "dropping the database", job, Files{})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("the server did not answer in time")
 	}

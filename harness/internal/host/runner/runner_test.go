@@ -35,7 +35,8 @@ func TestRoundsAreShuffledByTheSeed(t *testing.T) {
 	if !slices.Equal(order, turns(results.Record{Plan: p}, c)) {
 		t.Error("one seed gave two orders")
 	}
-	if p.Seeds.Order++; slices.Equal(order, turns(results.Record{Plan: p}, c)) {
+	p.Seeds.Order++
+	if slices.Equal(order, turns(results.Record{Plan: p}, c)) {
 		t.Error("two seeds gave one order")
 	}
 }
@@ -66,9 +67,9 @@ func order(run results.Run) (turns []string) {
 }
 
 func TestAFailureIsStoredAsWhatItWasAndTheOthersGoOn(t *testing.T) {
-	type fault func(*fakeSite, *protocol.Answer, *probe.Outcome) error
+	type fault func(*fakeTestbed, *protocol.Answer, *probe.Outcome) error
 	complain := func(refused, outOfMemory bool) fault {
-		return func(_ *fakeSite, answer *protocol.Answer, outcome *probe.Outcome) error {
+		return func(_ *fakeTestbed, answer *protocol.Answer, outcome *probe.Outcome) error {
 			*answer, outcome.Failure, outcome.OutOfMemory = protocol.Answer{Error: "no", Refused: refused}, "exit status 1", outOfMemory
 			return nil
 		}
@@ -78,35 +79,35 @@ func TestAFailureIsStoredAsWhatItWasAndTheOthersGoOn(t *testing.T) {
 		detail string
 		fault  fault
 	}{
-		{results.WrongAnswer, "on run 3", func(_ *fakeSite, answer *protocol.Answer, _ *probe.Outcome) error {
+		{results.WrongAnswer, "on run 3", func(_ *fakeTestbed, answer *protocol.Answer, _ *probe.Outcome) error {
 			answer.Sample.Further = []protocol.Timing{{Seconds: 1}}
 			return nil
 		}},
 		{results.Refused, "no", complain(true, false)},
 		{results.Crashed, "no", complain(false, false)},
 		{results.OutOfMemory, "-clientmemory", complain(false, true)},
-		{results.TimedOut, "-timeout", func(_ *fakeSite, _ *protocol.Answer, outcome *probe.Outcome) error {
+		{results.TimedOut, "-timeout", func(_ *fakeTestbed, _ *protocol.Answer, outcome *probe.Outcome) error {
 			outcome.Failure, outcome.TimedOut = "signal: killed", true
 			return nil
 		}},
-		{results.TimedOut, "may be paused", func(s *fakeSite, _ *protocol.Answer, _ *probe.Outcome) error {
+		{results.TimedOut, "may be paused", func(s *fakeTestbed, _ *protocol.Answer, _ *probe.Outcome) error {
 			s.paused = true
 			return nil
 		}},
-		{results.Crashed, "the server stopped", func(s *fakeSite, _ *protocol.Answer, _ *probe.Outcome) error {
+		{results.Crashed, "the server stopped", func(s *fakeTestbed, _ *protocol.Answer, _ *probe.Outcome) error {
 			close(s.stopped)
 			return errors.New("runc create failed")
 		}},
 	} {
 		struck, runtime := false, &fakeRuntime{}
-		runtime.intercept = func(s *fakeSite, job protocol.Job, answer *protocol.Answer, outcome *probe.Outcome) error {
+		runtime.intercept = func(s *fakeTestbed, job protocol.Job, answer *protocol.Answer, outcome *probe.Outcome) error {
 			if job.Measure == nil || job.Measure.Client != "pgx" || struck {
 				return nil
 			}
 			struck = true
 			return test.fault(s, answer, outcome)
 		}
-		f := newRun(t, small, protocol.Version)
+		f := newRun(t, small)
 		run, err := f.finish(t.Context(), runtime)
 		must(t, err)
 		failed := slices.DeleteFunc(slices.Clone(run.Samples), func(s results.Sample) bool { return s.Status == results.OK })
@@ -116,14 +117,14 @@ func TestAFailureIsStoredAsWhatItWasAndTheOthersGoOn(t *testing.T) {
 		if log, err := os.ReadFile(filepath.Join(f.dir, "logs", "integer-10-pgx-1.log")); !strings.Contains(string(log), "the end of the log") {
 			t.Errorf("%s: the log is %q, %v", test.status, log, err)
 		}
-		if replaced := len(runtime.sites) == 3; replaced == (test.status == results.WrongAnswer) {
-			t.Errorf("%s: %d servers were started", test.status, len(runtime.sites))
+		if replaced := len(runtime.testbeds) == 3; replaced == (test.status == results.WrongAnswer) {
+			t.Errorf("%s: %d servers were started", test.status, len(runtime.testbeds))
 		}
 	}
 }
 
 func TestAServerThatDiesWhileLoadingIsNamed(t *testing.T) {
-	_, err := newRun(t, small, protocol.Version).finish(t.Context(), &fakeRuntime{intercept: func(s *fakeSite, job protocol.Job, _ *protocol.Answer, _ *probe.Outcome) error {
+	_, err := newRun(t, small).finish(t.Context(), &fakeRuntime{intercept: func(s *fakeTestbed, job protocol.Job, _ *protocol.Answer, _ *probe.Outcome) error {
 		if job.Prepare == nil {
 			return nil
 		}
@@ -136,8 +137,9 @@ func TestAServerThatDiesWhileLoadingIsNamed(t *testing.T) {
 // interruptAt stops a run during its nth job.
 func interruptAt(ctx context.Context, n int) (context.Context, *fakeRuntime) {
 	ctx, cancel := context.WithCancel(ctx)
-	return ctx, &fakeRuntime{intercept: func(*fakeSite, protocol.Job, *protocol.Answer, *probe.Outcome) error {
-		if n--; n == 0 {
+	return ctx, &fakeRuntime{intercept: func(*fakeTestbed, protocol.Job, *protocol.Answer, *probe.Outcome) error {
+		n--
+		if n == 0 {
 			cancel()
 		}
 		return ctx.Err()
@@ -147,13 +149,13 @@ func interruptAt(ctx context.Context, n int) (context.Context, *fakeRuntime) {
 func TestARunInterruptedAnywhereResumesInTheSameOrder(t *testing.T) {
 	request, straight := small, &fakeRuntime{}
 	request.Clients += ",copy-parallel,wire" // the server rules one out, and the other needs a sender
-	whole, err := newRun(t, request, protocol.Version).finish(t.Context(), straight)
+	whole, err := newRun(t, request).finish(t.Context(), straight)
 	must(t, err)
 	if len(whole.Samples) != 24 || whole.SampleCount() != 24 || len(whole.Skips()) != 2 {
 		t.Fatalf("%d of %d samples, and the skips %v", len(whole.Samples), whole.SampleCount(), whole.Skips())
 	}
 	for n := range straight.jobs {
-		f := newRun(t, request, protocol.Version)
+		f := newRun(t, request)
 		if _, err := f.finish(interruptAt(t.Context(), n+1)); !errors.Is(err, context.Canceled) {
 			t.Fatalf("job %d: got %v", n+1, err)
 		}
@@ -169,13 +171,14 @@ func TestResumingRefusesAnotherServerOrResult(t *testing.T) {
 		"had 5":              func(a *protocol.Answer) { a.Case = &protocol.Case{} },
 		"settings in force":  func(a *protocol.Answer) { a.Session = &protocol.Session{} },
 	} {
-		f := newRun(t, small, protocol.Version)
+		f := newRun(t, small)
 		before, _ := f.finish(interruptAt(t.Context(), 5))
-		after, err := f.finish(t.Context(), &fakeRuntime{intercept: func(_ *fakeSite, _ protocol.Job, answer *protocol.Answer, _ *probe.Outcome) error {
+		after, err := f.finish(t.Context(), &fakeRuntime{intercept: func(_ *fakeTestbed, _ protocol.Job, answer *protocol.Answer, _ *probe.Outcome) error {
 			change(answer)
 			return nil
 		}})
-		if wantError(t, err, want); len(after.Samples) != len(before.Samples) {
+		wantError(t, err, want)
+		if len(after.Samples) != len(before.Samples) {
 			t.Errorf("%s: a sample was added", want)
 		}
 	}
@@ -184,7 +187,7 @@ func TestResumingRefusesAnotherServerOrResult(t *testing.T) {
 func TestServersTakeTurnsWithinEachRound(t *testing.T) {
 	request, runtime := small, &fakeRuntime{}
 	request.Sizes, request.Servers = "10", []results.Server{{Name: "a"}, {Name: "b"}}
-	run, err := newRun(t, request, protocol.Version).finish(t.Context(), runtime)
+	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	changes := 0
 	for i, sample := range run.Samples {
@@ -195,15 +198,15 @@ func TestServersTakeTurnsWithinEachRound(t *testing.T) {
 			changes++
 		}
 	}
-	if len(run.Samples) != 18 || changes <= 5 || len(runtime.sites) != 2 || len(run.Observed.Servers) != 2 {
-		t.Errorf("%d servers ran %q", len(runtime.sites), order(run))
+	if len(run.Samples) != 18 || changes <= 5 || len(runtime.testbeds) != 2 || len(run.Observed.Servers) != 2 {
+		t.Errorf("%d servers ran %q", len(runtime.testbeds), order(run))
 	}
 }
 
 func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 	runtime := &fakeRuntime{}
 	request := experiment.Request{Sizes: "10", Clients: "wire", Rounds: 1, Networks: []string{"", "unix", "lan"}}
-	run, err := newRun(t, request, protocol.Version).finish(t.Context(), runtime)
+	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	var seen []string
 	for _, job := range runtime.jobs {
@@ -215,28 +218,29 @@ func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 		}
 	}
 	want := []string{
-		"loaded false", "{postgres://me@server:1/db grpc://server:2 } site:2",
-		"loaded true", "{postgres://me@server:1/db grpc://server:2 @socket} site:2",
-		"loaded true", "{postgres://me@site:6/db grpc://site:7 } site:8",
+		"loaded false", "{postgres://me@server:1/db grpc://server:2 } testbed:2",
+		"loaded true", "{postgres://me@server:1/db grpc://server:2 @socket} testbed:2",
+		"loaded true", "{postgres://me@testbed:6/db grpc://testbed:7 } testbed:8",
 	}
 	if !slices.Equal(seen, want) || run.Observed.Cases[2].Link.Measured.BitsPerSecond != 1e9 {
 		t.Errorf("got %q", seen)
 	}
 	runtime, request = &fakeRuntime{}, experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, TLS: []bool{false, true}}
-	_, err = newRun(t, request, protocol.Version).finish(t.Context(), runtime)
-	if must(t, err); len(runtime.sites) != 2 || runtime.sites[0].Certificate != nil || runtime.sites[1].Certificate == nil {
-		t.Errorf("got %+v", runtime.sites)
+	_, err = newRun(t, request).finish(t.Context(), runtime)
+	must(t, err)
+	if len(runtime.testbeds) != 2 || runtime.testbeds[0].Certificate != nil || runtime.testbeds[1].Certificate == nil {
+		t.Errorf("got %+v", runtime.testbeds)
 	}
 }
 
 func TestSharedCPUsAreThoseOfBothSides(t *testing.T) {
 	runtime := &fakeRuntime{}
 	request := experiment.Request{Sizes: "2", Clients: "flight", Rounds: 1, SharedCPUs: []bool{false, true}}
-	run, err := newRun(t, request, protocol.Version).finish(t.Context(), runtime)
+	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	var cpus []string
-	for _, site := range runtime.sites {
-		cpus = append(cpus, site.Plan.ServerResources.CPUs, site.Plan.ClientResources.CPUs)
+	for _, testbed := range runtime.testbeds {
+		cpus = append(cpus, testbed.Plan.ServerResources.CPUs, testbed.Plan.ClientResources.CPUs)
 	}
 	if got := fmt.Sprint(cpus); got != "[0 1 0-1 0-1]" || !run.Samples[1].SharedCPUs {
 		t.Errorf("the sides ran on %s, and the last sample is of %s", got, run.Samples[1].Case())
@@ -246,23 +250,26 @@ func TestSharedCPUsAreThoseOfBothSides(t *testing.T) {
 	}
 }
 
-func TestClientsOfProtocol1GetNothingNew(t *testing.T) {
+func TestARelayStopsWithItsCase(t *testing.T) {
+	var running []int
 	runtime := &fakeRuntime{}
-	run, err := newRun(t, small, 1).finish(t.Context(), runtime)
-	must(t, err)
-	for _, key := range []string{`"version":2`, `"version":1`, `"driver"`, `"query_file"`, `"patience_seconds"`, `gauge`} {
-		if strings.Contains(strings.Join(runtime.inputs, ""), key) {
-			t.Errorf("a job has %s", key)
+	runtime.intercept = func(s *fakeTestbed, job protocol.Job, _ *protocol.Answer, _ *probe.Outcome) error {
+		if job.Measure != nil {
+			running = append(running, s.helpers)
 		}
+		return nil
 	}
-	if sample := run.Samples[0]; sample.ServerCPUSeconds != 3 || sample.Encryption != results.EncryptionUnknown {
-		t.Errorf("got %+v", sample)
+	request := experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, Networks: []string{"lan", "wan", ""}}
+	_, err := newRun(t, request).finish(t.Context(), runtime)
+	must(t, err)
+	if !slices.Equal(running, []int{1, 1, 0}) {
+		t.Errorf("the samples ran beside %v relays", running)
 	}
 }
 
 func TestEachCaseGetsItsOwnRounds(t *testing.T) {
 	parts := []experiment.Request{{Sizes: "10", Clients: "flight", Rounds: 3}, {Sizes: "20", Clients: "flight"}}
-	run, err := newRun(t, experiment.Request{Rounds: 1, Parts: parts}, protocol.Version).finish(t.Context(), &fakeRuntime{})
+	run, err := newRun(t, experiment.Request{Rounds: 1, Parts: parts}).finish(t.Context(), &fakeRuntime{})
 	must(t, err)
 	want := []string{"integer 10 1flight", "integer 10 2flight", "integer 10 3flight", "integer 20 1flight"}
 	if got := order(run); !slices.Equal(got, want) || run.SampleCount() != len(want) {

@@ -25,19 +25,22 @@ type attempt struct {
 
 // measure takes and checks one sample, which comes with a log unless it is OK.
 // A sample with no status was not taken. An error ends the run.
-func (s *station) measure(ctx context.Context, turn Turn) (results.Sample, []byte, error) {
+func (s *serverRunner) measure(ctx context.Context, turn Turn) (results.Sample, []byte, error) {
 	p := s.plan
 	client, farEnd := p.Client(turn.Client), s.postgres
 	if needsSender(client) {
 		farEnd = s.sender
 	}
 	job := experiment.Measure(client, s.prepared, s.adapter)
-	job.Sender, job.CPUCounter, job.BytesCounter, job.MemoryBytes = s.path.sender, s.site.Reach(farEnd.gauge), s.path.relay.gauge, p.ClientResources.MemoryBytes
+	job.Sender, job.MemoryBytes = s.path.sender, p.ClientResources.MemoryBytes
+	job.CPUCounter, job.BytesCounter = s.testbed.Reach(farEnd.counter), s.path.relay.counter
 	// Each round takes other sets of parameters, and all its clients the same.
 	const setsInASample = 8
 	job.FirstSet = (turn.Round - 1) * setsInASample
 	if c := turn.Case; c.Connections > 0 {
-		job.LoadTest = &protocol.LoadTest{Connections: c.Connections, Rate: float64(c.Rate), Seconds: experiment.LoadSeconds}
+		job.LoadTest = &protocol.LoadTest{
+			Connections: c.Connections, Rate: float64(c.Rate), Seconds: experiment.LoadSeconds,
+		}
 	}
 	job.ServerCPUs = experiment.Parallelism(p)
 	tried, err := s.attempt(ctx, client, job, farEnd)
@@ -47,7 +50,8 @@ func (s *station) measure(ctx context.Context, turn Turn) (results.Sample, []byt
 
 	sample := s.surroundings(turn, client, tried)
 	answer, failure := readAnswer(tried.outcome)
-	if sample.Status, failure = tried.status(answer, failure, p.Timeout()); failure == nil {
+	sample.Status, failure = tried.status(answer, failure, p.Timeout())
+	if failure == nil {
 		s.fill(&sample, *answer.Sample)
 		sample.Status, failure = s.check(ctx, job, *answer.Sample)
 	}
@@ -58,38 +62,43 @@ func (s *station) measure(ctx context.Context, turn Turn) (results.Sample, []byt
 		return results.Sample{}, nil, ctx.Err()
 	}
 	sample.Detail, _, _ = strings.Cut(failure.Error(), "\n")
-	log := fmt.Appendf(nil, "%v\n\nThe client's output:\n%s%s\nThe server's log ends:\n%s\n", failure, tried.outcome.Stdout, tried.outcome.Stderr, s.site.Log())
+	log := fmt.Appendf(nil, "%v\n\nThe client's output:\n%s%s\nThe server's log ends:\n%s\n",
+		failure, tried.outcome.Stdout, tried.outcome.Stderr, s.testbed.Log())
 	if errors.Is(failure, protocol.ErrAnswerChanges) {
 		return sample, log, failure
 	}
 	return sample, log, nil
 }
 
-// attempt runs the client between two marks of each watcher. Its error is neither the client's nor the server's.
-func (s *station) attempt(ctx context.Context, client results.Client, job protocol.Measure, farEnd metered) (tried attempt, err error) {
-	command, err := s.command(protocol.Job{Server: s.path.server, Measure: &job})
+// attempt runs the client between two readings of each watcher.
+// Its error is neither the client's nor the server's.
+func (s *serverRunner) attempt(
+	ctx context.Context, client results.Client, job protocol.Measure, farEnd meteredProcess,
+) (tried attempt, err error) {
+	command, err := clientCommand(protocol.Job{Server: s.path.server, Measure: &job})
 	if err != nil {
 		return tried, err
 	}
-	command.Timeout, command.Helper, command.Watch = s.plan.Timeout(), client.Helper, experiment.AllCPUs(s.plan).List()
+	command.Timeout, command.Helper = s.plan.Timeout(), client.Helper
+	command.Watch = experiment.AllCPUs(s.plan).List()
 	if s.plan.RemoteClients {
 		command.Watch = experiment.CPUs(s.plan.ClientResources).List()
 	}
-	marks := func() (err error) {
-		if tried.farEnd, err = s.mark(ctx, farEnd.watcher); err == nil {
-			tried.relay, err = s.mark(ctx, s.path.relay.watcher)
+	readAll := func() (err error) {
+		if tried.farEnd, err = s.readUsage(ctx, farEnd.watcher); err == nil {
+			tried.relay, err = s.readUsage(ctx, s.path.relay.watcher)
 		}
 		return err
 	}
-	if err = marks(); err == nil {
-		if tried.outcome, err = s.site.Supervise(ctx, command, Place{Client: client.Name}); err == nil {
-			err = marks()
+	if err = readAll(); err == nil {
+		if tried.outcome, err = s.testbed.RunClient(ctx, ClientSpec{Command: command, Name: client.Name}); err == nil {
+			err = readAll()
 		}
 	}
 	if tried.outcome.Started.IsZero() {
 		tried.outcome.Started = time.Now()
 	}
-	if failed := err != nil || tried.outcome.Failure != ""; failed && hasStopped(ctx, s.site) {
+	if failed := err != nil || tried.outcome.Failure != ""; failed && hasStopped(ctx, s.testbed) {
 		err = errServerStopped
 	}
 	if errors.Is(err, errServerStopped) || errors.Is(err, errServerSilent) {
@@ -120,38 +129,41 @@ func (a attempt) status(answer protocol.Answer, failure error, timeout time.Dura
 }
 
 // surroundings returns a sample with all that does not come from the client.
-func (s *station) surroundings(turn Turn, client results.Client, tried attempt) results.Sample {
-	load := tried.outcome.Load
+func (s *serverRunner) surroundings(turn Turn, client results.Client, tried attempt) results.Sample {
+	c, machine := turn.Case, tried.outcome.Load
+	ourCPUSeconds := tried.outcome.CPUSeconds
+	if !s.plan.RemoteClients { // Otherwise only the clients' machine was watched.
+		ourCPUSeconds += tried.farEnd.CPUSeconds + tried.relay.CPUSeconds
+	}
+	encrypted := s.session.TLS
+	if client.Class == results.FlightClass {
+		encrypted = s.session.FlightTLS
+	}
 	sample := results.Sample{
-		Workload: turn.Case.Workload, Rows: turn.Case.Rows, Conditions: turn.Case.Conditions, Server: turn.Case.Server,
-		Client: turn.Client, Round: turn.Round, ResultRows: s.prepared.Expected.Rows, ResultBytes: s.prepared.ArrowBytes,
-		ServerPeakBytes: tried.farEnd.PeakAnonymousBytes, Started: tried.outcome.Started, WallSeconds: tried.outcome.WallSeconds,
-		StealSeconds:     max(load.StealSeconds, 0),
-		OtherCPUSeconds:  max(load.BusySeconds-tried.outcome.CPUSeconds-tried.farEnd.CPUSeconds-tried.relay.CPUSeconds, 0),
-		ThrottledSeconds: load.ThrottledSeconds + tried.farEnd.ThrottledSeconds,
-		SwappedBytes:     load.SwappedBytes,
+		Workload: c.Workload, Rows: c.Rows, Conditions: c.Conditions, Server: c.Server,
+		Client: turn.Client, Round: turn.Round,
+		ResultRows:       s.prepared.Expected.Rows,
+		ResultBytes:      s.prepared.ArrowBytes,
+		ServerPeakBytes:  tried.farEnd.PeakAnonymousBytes,
+		Started:          tried.outcome.Started,
+		WallSeconds:      tried.outcome.WallSeconds,
+		StealSeconds:     max(machine.StealSeconds, 0),
+		OtherCPUSeconds:  max(machine.BusySeconds-ourCPUSeconds, 0),
+		ThrottledSeconds: machine.ThrottledSeconds + tried.farEnd.ThrottledSeconds,
+		SwappedBytes:     machine.SwappedBytes,
+		Encryption:       results.Unencrypted,
 	}
-	if s.plan.RemoteClients { // only the clients' machine was watched
-		sample.OtherCPUSeconds = max(load.BusySeconds-tried.outcome.CPUSeconds, 0)
-	}
-	if s.session == nil {
-		// A client of protocol 1 reads no gauge, so the whole sample is all there is.
-		sample.ServerCPUSeconds = tried.farEnd.CPUSeconds
-		return sample
-	}
-	sample.Encryption = results.Unencrypted
-	if isFlight := client.Class == results.FlightClass; isFlight && s.session.FlightTLS || !isFlight && s.session.TLS {
+	if encrypted {
 		sample.Encryption = results.Encrypted
 	}
 	return sample
 }
 
-func (s *station) fill(sample *results.Sample, measured protocol.Sample) {
-	sample.Seconds, sample.FirstSeconds, sample.ConnectSeconds = measured.Second.Seconds, measured.First.Seconds, measured.ConnectSeconds
-	sample.ClientCPUSeconds, sample.ClientPeakBytes, sample.WireBytes = measured.CPUSeconds(), measured.PeakMemoryBytes, measured.WireBytes
-	if s.session != nil {
-		sample.ServerCPUSeconds = max(measured.ServerCPUSeconds, 0)
-	}
+func (s *serverRunner) fill(sample *results.Sample, measured protocol.Sample) {
+	sample.ConnectSeconds = measured.ConnectSeconds
+	sample.FirstSeconds, sample.Seconds = measured.First.Seconds, measured.Second.Seconds
+	sample.ClientCPUSeconds, sample.ClientPeakBytes = measured.CPUSeconds(), measured.PeakMemoryBytes
+	sample.ServerCPUSeconds, sample.WireBytes = max(measured.ServerCPUSeconds, 0), measured.WireBytes
 	if load := measured.LoadTest; load != nil {
 		sample.QueriesPerSecond = float64(load.Queries) / load.Seconds
 		sample.P50Seconds, sample.P95Seconds, sample.P99Seconds = load.P50Seconds, load.P95Seconds, load.P99Seconds
@@ -165,12 +177,14 @@ func (s *station) fill(sample *results.Sample, measured protocol.Sample) {
 	}
 }
 
-func (s *station) check(ctx context.Context, job protocol.Measure, measured protocol.Sample) (results.Status, error) {
+func (s *serverRunner) check(
+	ctx context.Context, job protocol.Measure, measured protocol.Sample,
+) (results.Status, error) {
 	var readBack protocol.Answer
 	if s.prepared.Insert {
 		var err error
 		request := protocol.Job{Server: s.address(), ReadBack: &protocol.ReadBack{Case: s.prepared}}
-		if readBack, _, err = s.ask(ctx, s.site, "reading the inserted rows back", request, Files{}); err != nil {
+		if readBack, _, err = s.ask(ctx, s.testbed, "reading the inserted rows back", request, Files{}); err != nil {
 			return results.Crashed, fmt.Errorf("read the inserted rows back: %w", err)
 		}
 	}

@@ -14,17 +14,17 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// Apart puts a run's clients on another engine than its servers.
-type Apart struct {
-	// Clients runs on that engine, with copies of the clients' images.
-	Clients *Runtime
+// RemoteClients puts a run's clients on another engine than its servers.
+type RemoteClients struct {
+	// Runtime runs on that engine, with copies of the clients' images.
+	Runtime *Runtime
 	// Address is the one address of the servers' machine on which their ports are published.
 	Address netip.Addr
 }
 
 // SetUpClients copies the clients' images to their engine, and describes its machine. Call it after SetUp.
 func (r *Runtime) SetUpClients(ctx context.Context) (survey probe.MachineInfo, engine results.Engine, err error) {
-	far := r.Apart.Clients
+	far := r.Remote.Runtime
 	if ours, theirs := r.Engine.Info.Architecture, far.Engine.Info.Architecture; ours != theirs {
 		return survey, engine, fmt.Errorf("-clientengine is %s and the server's engine is %s: both must be of one architecture", theirs, ours)
 	}
@@ -48,7 +48,7 @@ func (r *Runtime) SetUpClients(ctx context.Context) (survey probe.MachineInfo, e
 
 // transfer sends an image to the clients' engine, unless that has the same bits from an earlier run.
 func (r *Runtime) transfer(ctx context.Context, image docker.Image) (docker.Image, error) {
-	far, name := r.Apart.Clients.Engine, bundledName(results.Image{Role: results.RoleClient, ID: image.Content})
+	far, name := r.Remote.Runtime.Engine, bundledName(results.Image{Role: results.RoleClient, ID: image.Content})
 	for _, known := range []string{image.ID, name} {
 		if found, err := far.Image(ctx, known); err == nil && found.Content == image.Content {
 			return found, nil
