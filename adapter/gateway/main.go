@@ -22,6 +22,7 @@ func main() {
 		fmt.Printf("arrow_flight_sql_gateway %s\nPostgreSQL runs this program; add arrow_flight_sql to shared_preload_libraries.\n", config.Version)
 		return
 	}
+	go profileOnSignals()
 	if err := run(os.Stdin); err != nil {
 		log.Fatal(err)
 	}

@@ -16,6 +16,7 @@
 #include "arrow_flight_sql.h"
 #include "page_plan.h"
 #include "share.h"
+#include "shared.h"
 
 PG_MODULE_MAGIC;
 
@@ -50,6 +51,7 @@ static int scan_workers;
 static int partitions;
 static char *version;
 static char *last_scan;
+static char *shared_memory_state;
 
 static const struct config_enum_entry compressions[] = {
 	{"off", 0, false}, {"lz4", 1, false}, {"zstd", 2, false}, {"auto", 3, false}, {NULL, 0, false},
@@ -94,6 +96,14 @@ define_switch(const char *name, const char *description, bool *variable, bool in
 }
 
 static void
+define_status(const char *name, const char *description, char **variable, GucShowHook show)
+{
+	DefineCustomStringVariable(name, description, NULL, variable, "", PGC_INTERNAL,
+							   GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE | GUC_NO_SHOW_ALL, NULL,
+							   NULL, show);
+}
+
+static void
 define_session_settings(void)
 {
 	DefineCustomIntVariable("arrow_flight_sql.session_timeout",
@@ -124,11 +134,12 @@ define_session_settings(void)
 							960, 1, 3 * 1024, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
 	define_switch("arrow_flight_sql.page_scan", "Reads plain table scans a page at a time.",
 				  &afs_page_scan, true);
-	DefineCustomStringVariable("arrow_flight_sql.last_scan",
-							   "Whether the last query was read a page at a time, and if not, why.",
-							   NULL, &last_scan, "", PGC_INTERNAL,
-							   GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE | GUC_NO_SHOW_ALL, NULL,
-							   NULL, afs_page_plan_explain);
+	define_status("arrow_flight_sql.last_scan",
+				  "Whether the last query was read a page at a time, and if not, why.", &last_scan,
+				  afs_page_plan_explain);
+	define_status("arrow_flight_sql.shared_memory_state",
+				  "Whether this session shares memory with the gateway.", &shared_memory_state,
+				  afs_shared_state);
 	define_switch("arrow_flight_sql.shared_memory",
 				  "Passes large results and ingests through shared memory.", &afs_shared_slots,
 				  true);

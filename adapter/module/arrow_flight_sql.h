@@ -5,7 +5,7 @@
 #define ARROW_FLIGHT_SQL_H
 
 /* The gateway refuses to run unless its own version is the same. */
-#define AFS_VERSION "1.1.0"
+#define AFS_VERSION "2.0.0"
 
 /*
  * The module talks to the gateway in CopyData messages, whose first byte is one of these.

@@ -60,3 +60,11 @@ afs_shared(void)
 {
 	return shared != NULL && pg_atomic_read_u32(&shared->attached) != 0 ? shared : NULL;
 }
+
+const char *
+afs_shared_state(void)
+{
+	if (!offered)
+		return "not needed";
+	return afs_shared() != NULL ? "in use" : "unavailable";
+}

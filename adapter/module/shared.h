@@ -31,4 +31,7 @@ extern void afs_shared_offer(void);
 /* Returns NULL until the gateway has accepted the offer. */
 extern Shared *afs_shared(void);
 
+/* The value of arrow_flight_sql.shared_memory_state. */
+extern const char *afs_shared_state(void);
+
 #endif

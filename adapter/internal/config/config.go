@@ -14,7 +14,7 @@ import (
 )
 
 // Version must equal the module's AFS_VERSION: the two share private message formats.
-const Version = "1.1.0"
+const Version = "2.0.0"
 
 // Config is one line of the gateway's standard input. Fields are named after PostgreSQL's settings.
 type Config struct {
