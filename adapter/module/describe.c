@@ -12,6 +12,7 @@
 #include "catalog/namespace.h"
 #include "commands/prepare.h"
 #include "libpq/pqformat.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "storage/lmgr.h"
 #include "tcop/tcopprot.h"
@@ -22,6 +23,7 @@
 #include "effect.h"
 #include "parameter_use.h"
 #include "requests.h"
+#include "search_path.h"
 #include "share.h"
 #include "types.h"
 
@@ -81,6 +83,9 @@ describe_statement(CachedPlanSource *source)
 	ParameterUse *uses = afs_parameter_uses(source->query_list, source->num_params);
 	StringInfoData message;
 
+	if (source->num_params > PG_UINT16_MAX)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a statement can have at most %d parameters", PG_UINT16_MAX));
 	if (source->raw_parse_tree != NULL)
 		afs_refuse_client_copy(source->raw_parse_tree->stmt);
 	describe_begin(&message, source->resultDesc != NULL,
@@ -105,6 +110,26 @@ describe_is_utility(const CachedPlanSource *source)
 		   linitial_node(Query, source->query_list)->commandType == CMD_UTILITY;
 }
 
+/* Takes the locks that parsing took. A relation that is only named by a regclass gets none. */
+static bool
+describe_lock_relations(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, describe_lock_relations, context,
+								 QTW_EXAMINE_RTES_BEFORE);
+	if (IsA(node, RangeTblEntry))
+	{
+		const RangeTblEntry *entry = (RangeTblEntry *) node;
+
+		if (entry->rellockmode != NoLock)
+			LockRelationOid(entry->relid, entry->rellockmode);
+		return false;
+	}
+	return expression_tree_walker(node, describe_lock_relations, context);
+}
+
 /*
  * PostgreSQL would itself analyse an outdated statement again, but with the parameter types that it
  * inferred the first time, and only if the result keeps its shape.
@@ -113,14 +138,10 @@ static void
 describe_if_valid(const char *name, bool or_fail)
 {
 	PreparedStatement *statement = FetchPreparedStatement(name, false);
-	ListCell *cell;
 
+	/* Taking a lock takes in the news of any change, and keeps out further ones. */
 	if (statement != NULL && statement->plansource->is_valid)
-	{
-		/* Taking a lock takes in the news of any change, and keeps out further ones. */
-		foreach (cell, list_copy(statement->plansource->relationOids))
-			LockRelationOid(lfirst_oid(cell), AccessShareLock);
-	}
+		(void) describe_lock_relations((Node *) statement->plansource->query_list, NULL);
 	/* The columns of an EXECUTE or a FETCH can change without notice. */
 	if (statement != NULL && !statement->from_sql && statement->plansource->is_valid &&
 		!describe_is_utility(statement->plansource) &&
@@ -179,6 +200,10 @@ describe_hook(ParseState *state, Query *query, JumbleState *jumble)
 		afs_share_request_scan(state->p_sourcetext + strlen(AFS_REQUEST_SHARE));
 	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_TYPES))
 		describe_types(state->p_sourcetext + strlen(AFS_REQUEST_TYPES));
+	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_RESTRICT_PATH))
+		afs_search_path_restrict();
+	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_RESTORE_PATH))
+		afs_search_path_restore();
 }
 
 /*

@@ -20,7 +20,9 @@ const (
 // variables without one may share an address.
 type PlanKey struct{ _ byte }
 
-var clockLiteral = regexp.MustCompile(`(?i)['$]\s*(now|today|tomorrow|yesterday)\b`)
+// clockLiteral does not look at quotes, since the word may be anywhere in a range, an array or a
+// composite value. It leaves out the function now().
+var clockLiteral = regexp.MustCompile(`(?i)(now|today|tomorrow|yesterday)([^a-z_(]|$)`)
 
 // ReadsTheClock reports whether SQL may have a literal such as 'today', which PostgreSQL reads when it
 // parses. A kept plan would go on using that moment, and another backend would use its own.
@@ -45,6 +47,8 @@ type plan struct {
 type plans struct {
 	kept  []*plan
 	clock uint64
+	// settingsChanged is set if a setting may have changed in the open transaction.
+	settingsChanged bool
 }
 
 // find returns where the request has been parsed, or else where to parse it.
@@ -71,6 +75,24 @@ func (p *plans) find(request Request) (found *plan, parsed bool) {
 func (p *plans) forget() {
 	for _, kept := range p.kept {
 		kept.key, kept.lastUsed = nil, 0
+	}
+	p.settingsChanged = true
+}
+
+// endTransaction forgets the plans that may have been made under a SET LOCAL.
+func (p *plans) endTransaction() {
+	if p.settingsChanged {
+		p.forget()
+	}
+	p.settingsChanged = false
+}
+
+// noteCommand is due for each command that completes. COMMIT AND CHAIN ends a transaction too.
+func (p *plans) noteCommand(tag pgconn.CommandTag) {
+	if tag.String() == "COMMIT" {
+		p.endTransaction()
+	} else if !keepsSettings(tag) {
+		p.forget()
 	}
 }
 

@@ -9,11 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/jackc/pgx/v5"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/pgvalue"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // PostgreSQL cuts a name to 63 bytes, so two names can lead to one table. A table whose name could
@@ -37,8 +36,11 @@ const locateQuery = `
 
 // madeAsQuery reads the name in table $1's comment, unless the table has been renamed since.
 const madeAsQuery = `
-	SELECT given FROM pg_catalog.obj_description($1::oid, 'pg_class') comment, pg_catalog.substr(comment, pg_catalog.length($3::text) + 1) given
+	SELECT given FROM pg_catalog.obj_description($1::oid, 'pg_class') comment,
+		pg_catalog.substr(comment, pg_catalog.length($3::text) + 1) given
 	WHERE pg_catalog.starts_with(comment, $3) AND given::name = $2::text::name`
+
+const invalidSchemaName sqlstate.Code = "3F000"
 
 // table is the one that an ingest call names.
 type table struct {
@@ -62,7 +64,8 @@ func locate(ctx context.Context, conn *backend.Conn, command flightsql.Statement
 		return table{}, err
 	}
 	if len(found) == 0 {
-		return table{}, status.Error(codes.NotFound, "no schema on the search path exists: name one in the ingest call")
+		return table{}, sqlstate.Errorf(invalidSchemaName,
+			"no schema on the search path exists: name one in the ingest call")
 	}
 	row := found[0]
 	located := table{
@@ -87,11 +90,12 @@ func (t table) ready(ctx context.Context, conn *backend.Conn, options *flightsql
 	case !t.exists && options.GetIfNotExist() == flightsql.TableDefinitionOptionsTableNotExistOptionCreate:
 		return t.create(ctx, conn, schema)
 	case !t.exists:
-		return status.Errorf(codes.NotFound, "table %s does not exist (SQLSTATE 42P01): ask for it to be created", t.quoted)
+		return sqlstate.Errorf(sqlstate.UndefinedTable, "table %s does not exist: ask for it to be created", t.quoted)
 	// The name that the catalog lists may append to the table, but not drop it.
 	case t.madeAs != "" && t.madeAs != t.name && (t.nameIsCut || replaces):
-		return status.Errorf(codes.AlreadyExists,
-			"PostgreSQL keeps only the first 63 bytes of a name, so %q would be the table that was ingested as %q (SQLSTATE 42P07): choose a name that differs sooner",
+		return sqlstate.Errorf(sqlstate.DuplicateTable,
+			"PostgreSQL keeps only the first 63 bytes of a name, "+
+				"so %q would be the table that was ingested as %q: choose a name that differs sooner",
 			t.name, t.madeAs)
 	case options.GetIfExists() == flightsql.TableDefinitionOptionsTableExistsOptionAppend:
 		return nil
@@ -101,7 +105,8 @@ func (t table) ready(ctx context.Context, conn *backend.Conn, options *flightsql
 		}
 		return t.create(ctx, conn, schema)
 	default:
-		return status.Errorf(codes.AlreadyExists, "table %s already exists (SQLSTATE 42P07): ask to append to it or replace it", t.quoted)
+		return sqlstate.Errorf(sqlstate.DuplicateTable,
+			"table %s already exists: ask to append to it or replace it", t.quoted)
 	}
 }
 
@@ -112,7 +117,7 @@ func (t table) create(ctx context.Context, conn *backend.Conn, schema *arrow.Sch
 		if err != nil {
 			return err
 		}
-		columns[i] += " " + sqlType.Name
+		columns[i] += " pg_catalog." + sqlType.Name
 	}
 	sql := fmt.Sprintf("CREATE TABLE %s (%s)", t.quoted, strings.Join(columns, ", "))
 	if t.nameIsLong {

@@ -6,11 +6,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/jackc/pgx/v5/pgtype"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/frame"
 	"flightbench/adapter/internal/pgvalue"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 const (
@@ -73,7 +72,7 @@ func isDecimalInFloat(field arrow.Field) bool {
 func checkExact(text []byte, index int) error {
 	mantissa, _, _ := bytes.Cut(text, []byte("e"))
 	if digits := bytes.Trim(bytes.ReplaceAll(mantissa, []byte("."), nil), "-0"); len(digits) > exactDigits {
-		return status.Errorf(codes.InvalidArgument,
+		return sqlstate.Errorf(sqlstate.DataException,
 			"%s came as a float, which keeps only %d digits of a decimal: cast it to numeric(38, SCALE), or write ?::text::numeric and bind a string",
 			pgvalue.ParameterName(index), exactDigits)
 	}
@@ -82,5 +81,6 @@ func checkExact(text []byte, index int) error {
 
 // WrongCount is the error for too few or too many bound values.
 func WrongCount(needed, bound int) error {
-	return status.Errorf(codes.InvalidArgument, "the statement has %d parameters, but %d were bound; prepare it, and bind one column for each $n", needed, bound)
+	return sqlstate.Errorf(sqlstate.ProtocolViolation,
+		"the statement has %d parameters, but %d were bound; prepare it, and bind one column for each $n", needed, bound)
 }

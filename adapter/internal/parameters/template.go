@@ -19,6 +19,7 @@ import (
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/frame"
+	"flightbench/adapter/internal/sqlstate"
 	"flightbench/adapter/internal/sqltext"
 )
 
@@ -50,7 +51,12 @@ func Prepare(ctx context.Context, conn *backend.Conn, sql string) (template *Tem
 		return nil, nil, err
 	}
 	template = &Template{SQL: sql, key: backend.NewPlanKey(sql)}
-	if count := conn.Text(sql).ParameterCount(); count > 0 && count <= sqltext.MostParameters {
+	count := conn.Text(sql).ParameterCount()
+	if count > sqltext.MostParameters {
+		return nil, nil, sqlstate.Errorf(sqlstate.ProgramLimitExceeded,
+			"a statement can have at most %d parameters: bind an array, or several rows", sqltext.MostParameters)
+	}
+	if count > 0 {
 		parsed, err := (&search{ctx: ctx, conn: conn, sql: sql}).complete(make([]uint32, count))
 		if hasCode(err, valuesMayCure...) {
 			template.Parameters = make([]frame.Parameter, count)

@@ -27,6 +27,8 @@ type arrays struct {
 
 	lengths []int64
 	scratch []byte
+	// emptyRoom is how much more of the batch may be lists of lists that have no elements.
+	emptyRoom int
 }
 
 // newArrays returns nil if the lists have no such form for the element type.
@@ -36,7 +38,10 @@ func newArrays(outer lists, element frame.Type, form func(source, frame.Type) ap
 	if appendElement == nil || len(dimensions) > mostDimensions {
 		return nil
 	}
-	return &arrays{dimensions: dimensions, element: element, appendElement: appendElement, lengths: make([]int64, len(dimensions))}
+	return &arrays{
+		dimensions: dimensions, element: element, appendElement: appendElement,
+		lengths: make([]int64, len(dimensions)), emptyRoom: int(outer.limit),
+	}
 }
 
 // dimensionsFor makes a dimension of each level of lists, until one is a value of the element type.
@@ -54,7 +59,8 @@ func (a *arrays) measure(row int) (filled bool) {
 	clear(a.lengths)
 	for depth, level := range a.dimensions {
 		start, end := level.span(row)
-		if a.lengths[depth], row = end-start, int(start); end <= start {
+		a.lengths[depth], row = end-start, int(start)
+		if end == start {
 			return false
 		}
 	}
@@ -63,6 +69,14 @@ func (a *arrays) measure(row int) (filled bool) {
 
 // punctuation is how a form of array writes what is not an element.
 type punctuation struct{ open, between, close string }
+
+// checkEmpty checks that lists with no elements are not ragged. They leave nothing in the row, so
+// the work is counted for the whole batch.
+func (a *arrays) checkEmpty(row int) (err error) {
+	a.scratch, err = a.walk(a.scratch[:0], 0, row, a.emptyRoom, &punctuation{open: "{"}, nil)
+	a.emptyRoom -= len(a.scratch)
+	return err
+}
 
 // walk appends the elements under one list, and checks that it has its dimension's length.
 func (a *arrays) walk(out []byte, depth, row, limit int, marks *punctuation, appendElement appender) (_ []byte, err error) {
@@ -104,13 +118,11 @@ func (a *arrays) text() appender {
 		return appendQuoted(out, a.scratch), err
 	}
 	return func(out []byte, row int) ([]byte, error) {
-		filled := a.measure(row)
-		whole, err := a.walk(out, 0, row, len(out)+largestRow, marks, appendElement)
-		if !filled && err == nil {
+		if !a.measure(row) {
 			// PostgreSQL has only one empty array.
-			return append(out, "{}"...), nil
+			return append(out, "{}"...), a.checkEmpty(row)
 		}
-		return whole, err
+		return a.walk(out, 0, row, a.dimensions[0].limit.from(out), marks, appendElement)
 	}
 }
 
@@ -122,14 +134,17 @@ func (a *arrays) binary() appender {
 	// PostgreSQL finds the NULLs for itself, and makes an array with no elements dimensionless.
 	const hasNulls, lowerBound = 0, 1
 	return func(out []byte, row int) ([]byte, error) {
-		a.measure(row)
+		filled := a.measure(row)
 		for _, field := range [...]uint32{uint32(len(a.lengths)), hasNulls, a.element.DeclaredOID} {
 			out = binary.BigEndian.AppendUint32(out, field)
 		}
 		for _, length := range a.lengths {
 			out = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(out, uint32(length)), lowerBound)
 		}
-		return a.walk(out, 0, row, len(out)+largestRow, marks, appendElement)
+		if !filled {
+			return out, a.checkEmpty(row)
+		}
+		return a.walk(out, 0, row, a.dimensions[0].limit.from(out), marks, appendElement)
 	}
 }
 

@@ -49,11 +49,12 @@ func (c Copy) Sample(records Records) (rowSize int, _ Records) {
 		return 0, ahead
 	}
 	// Write will meet any error again, and report it.
-	encoders, err := c.encoders(records.RecordBatch())
+	batch, err := c.encode(records.RecordBatch())
 	var piece []byte
-	size, row, rows := 0, 0, min(int(records.RecordBatch().NumRows()), mostRows)
-	for err == nil && row < rows && size < 16*pieceSize {
-		piece, row, err = c.fill(piece[:0], encoders, row, rows)
+	size, row := 0, 0
+	batch.rows = min(batch.rows, mostRows)
+	for err == nil && row < batch.rows && size < 16*pieceSize {
+		piece, row, err = c.fill(piece[:0], batch, row)
 		size += len(piece)
 	}
 	return size / max(row, 1), ahead
@@ -79,16 +80,17 @@ func (c Copy) Write(records Records, send func([]byte) error) error {
 	if c.binary {
 		piece = append(piece, binaryHeader...)
 	}
-	err := c.eachBatch(records, func(encoders []encoder, rows int) (err error) {
-		for row := 0; row < rows; {
-			if piece, row, err = c.fill(piece, encoders, row, rows); err != nil {
+	err := c.eachBatch(records, func(batch encodedBatch) (err error) {
+		for row := 0; row < batch.rows; {
+			if piece, row, err = c.fill(piece, batch, row); err != nil {
 				return err
 			}
 			if len(piece) >= pieceSize {
 				if err := send(piece); err != nil {
 					return err
 				}
-				if piece = piece[:0]; cap(piece) > largestKeptPiece {
+				piece = piece[:0]
+				if cap(piece) > largestKeptPiece {
 					piece = make([]byte, 0, 2*pieceSize)
 				}
 			}
@@ -105,15 +107,16 @@ func (c Copy) Write(records Records, send func([]byte) error) error {
 }
 
 // fill appends rows until they run out or the piece is full, and returns the next row.
-func (c Copy) fill(piece []byte, encoders []encoder, row, rows int) ([]byte, int, error) {
+func (c Copy) fill(piece []byte, batch encodedBatch, row int) ([]byte, int, error) {
 	if c.binary {
-		return c.fillBinary(piece, encoders, row, rows)
+		return c.fillBinary(piece, batch, row)
 	}
-	return c.fillText(piece, encoders, row, rows)
+	return c.fillText(piece, batch, row)
 }
 
-func (c Copy) fillBinary(piece []byte, encoders []encoder, row, rows int) (_ []byte, _ int, err error) {
-	for ; row < rows && len(piece) < pieceSize; row++ {
+func (c Copy) fillBinary(piece []byte, batch encodedBatch, row int) (_ []byte, _ int, err error) {
+	encoders, limit := batch.encoders, pieceSize+int(batch.limit)
+	for ; row < batch.rows && len(piece) < pieceSize; row++ {
 		piece = binary.BigEndian.AppendUint16(piece, uint16(len(encoders)))
 		for i := range encoders {
 			// appendSized, written out: a call for each value costs as much as the value.
@@ -122,7 +125,7 @@ func (c Copy) fillBinary(piece []byte, encoders []encoder, row, rows int) (_ []b
 				continue
 			}
 			start := len(piece)
-			if piece, err = encoders[i].appendValue(piece, row); err != nil || len(piece) > largestRow {
+			if piece, err = encoders[i].appendValue(piece, row); err != nil || len(piece) > limit {
 				return nil, 0, c.failure(i, err)
 			}
 			binary.BigEndian.PutUint32(piece[start-4:], uint32(len(piece)-start))
@@ -131,9 +134,10 @@ func (c Copy) fillBinary(piece []byte, encoders []encoder, row, rows int) (_ []b
 	return piece, row, nil
 }
 
-func (c Copy) fillText(piece []byte, encoders []encoder, row, rows int) (_ []byte, _ int, err error) {
+func (c Copy) fillText(piece []byte, batch encodedBatch, row int) (_ []byte, _ int, err error) {
 	var value []byte
-	for ; row < rows && len(piece) < pieceSize; row++ {
+	encoders, limit := batch.encoders, pieceSize+int(batch.limit)
+	for ; row < batch.rows && len(piece) < pieceSize; row++ {
 		for i := range encoders {
 			if i > 0 {
 				piece = append(piece, '\t')
@@ -143,7 +147,8 @@ func (c Copy) fillText(piece []byte, encoders []encoder, row, rows int) (_ []byt
 				continue
 			}
 			value, err = encoders[i].appendValue(value[:0], row)
-			if piece = appendEscaped(piece, value); err != nil || len(piece) > largestRow {
+			piece = appendEscaped(piece, value)
+			if err != nil || len(piece) > limit {
 				return nil, 0, c.failure(i, err)
 			}
 		}

@@ -12,8 +12,8 @@ type dictionary struct {
 	index   func(row int) int
 }
 
-func newDictionary(values *array.Dictionary) (column, error) {
-	entries, err := newColumn(values.Dictionary())
+func newDictionary(values *array.Dictionary, limit rowLimit) (column, error) {
+	entries, err := newColumn(values.Dictionary(), limit)
 	decoded := column{dictionary{entries.source, values.GetValueIndex}, func(row int) bool {
 		return values.IsNull(row) || entries.null(values.GetValueIndex(row))
 	}}
@@ -24,7 +24,7 @@ func newDictionary(values *array.Dictionary) (column, error) {
 				return 0, 0
 			}
 			return list.span(values.GetValueIndex(row))
-		}}
+		}, limit}
 	}
 	return decoded, err
 }

@@ -1,21 +1,10 @@
 package pgvalue
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
-
-// largestRow bounds one encoded row. A few bytes of Arrow can stand for far more, through a
-// dictionary, a view or the null type; PostgreSQL would refuse a gigabyte anyway.
-const largestRow = 768 << 20
-
-var errRowTooLarge = errors.New("one row is larger than 768 MiB")
-
-// orTooLarge is for where a value has either failed or passed largestRow.
-func orTooLarge(err error) error { return cmp.Or(err, errRowTooLarge) }
 
 // InputError says that the client's data cannot be taken as it is.
 type InputError struct {

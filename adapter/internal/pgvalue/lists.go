@@ -1,6 +1,7 @@
 package pgvalue
 
 import (
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"flightbench/adapter/internal/frame"
@@ -10,6 +11,19 @@ import (
 type lists struct {
 	elements column
 	span     func(row int) (start, end int64)
+	limit    rowLimit
+}
+
+// spansOf panics on offsets that are out of order or out of range, as arrow-go does on a bad index.
+func spansOf(values array.ListLike) func(row int) (start, end int64) {
+	elements := int64(values.ListValues().Len())
+	return func(row int) (start, end int64) {
+		start, end = values.ValueOffsets(row)
+		if start < 0 || end < start || end > elements {
+			panic("a list's offsets are out of range")
+		}
+		return start, end
+	}
 }
 
 func (l lists) natural() SQLType {
@@ -62,7 +76,7 @@ func (l lists) isVectorFor(target frame.Type) bool {
 
 func (l lists) bracketed(null string, appendElement appender) appender {
 	return func(out []byte, row int) (_ []byte, err error) {
-		out, limit := append(out, '['), len(out)+largestRow
+		out, limit := append(out, '['), l.limit.from(out)
 		start, end := l.span(row)
 		for i := int(start); i < int(end); i++ {
 			if i > int(start) {

@@ -59,12 +59,19 @@ func mismatch(values source, dataType arrow.DataType, target frame.Type) string 
 	return reason
 }
 
-func (m mapping) encoders(batch arrow.RecordBatch) ([]encoder, error) {
-	encoders := make([]encoder, len(m.fields))
+// encodedBatch is a batch whose rows are ready to be written.
+type encodedBatch struct {
+	encoders []encoder
+	rows     int
+	limit    rowLimit
+}
+
+func (m mapping) encode(batch arrow.RecordBatch) (encodedBatch, error) {
+	encoders, limit := make([]encoder, len(m.fields)), rowLimitOf(batch)
 	for i, field := range m.fields {
-		values, err := newColumn(batch.Column(i))
+		values, err := newColumn(batch.Column(i), limit)
 		if err != nil {
-			return nil, invalid(field, err)
+			return encodedBatch{}, invalid(field, err)
 		}
 		if m.binary {
 			encoders[i] = encoder{values, values.binary(m.targets[i])}
@@ -72,15 +79,15 @@ func (m mapping) encoders(batch arrow.RecordBatch) ([]encoder, error) {
 			encoders[i] = encoder{values, values.text(m.targets[i])}
 		}
 	}
-	return encoders, nil
+	return encodedBatch{encoders, int(batch.NumRows()), limit}, nil
 }
 
-// eachBatch hands every batch's columns to visit, and keeps none while it waits for the next.
-func (m mapping) eachBatch(records Records, visit func(encoders []encoder, rows int) error) error {
+// eachBatch hands every batch to visit, and keeps none while it waits for the next.
+func (m mapping) eachBatch(records Records, visit func(encodedBatch) error) error {
 	for records.Next() {
-		encoders, err := m.encoders(records.RecordBatch())
+		batch, err := m.encode(records.RecordBatch())
 		if err == nil {
-			err = visit(encoders, int(records.RecordBatch().NumRows()))
+			err = visit(batch)
 		}
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 type maps struct {
 	keys, items column
 	span        func(row int) (start, end int64)
+	limit       rowLimit
 }
 
 func (maps) natural() SQLType { return jsonbType }
@@ -32,7 +33,7 @@ func (m maps) json() appender {
 	appendKey, appendItem := m.keys.nullableJSON(), m.items.nullableJSON()
 	var key []byte
 	return func(out []byte, row int) (_ []byte, err error) {
-		out, limit := append(out, '{'), len(out)+largestRow
+		out, limit := append(out, '{'), m.limit.from(out)
 		start, end := m.span(row)
 		seen := map[string]bool{}
 		for i := int(start); i < int(end); i++ {

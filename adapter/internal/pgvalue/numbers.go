@@ -14,12 +14,12 @@ import (
 )
 
 var (
-	boolType   = SQLType{"boolean", pgtype.BoolOID, pgtype.BoolArrayOID}
-	int2Type   = SQLType{"smallint", pgtype.Int2OID, pgtype.Int2ArrayOID}
-	int4Type   = SQLType{"integer", pgtype.Int4OID, pgtype.Int4ArrayOID}
-	int8Type   = SQLType{"bigint", pgtype.Int8OID, pgtype.Int8ArrayOID}
-	float4Type = SQLType{"real", pgtype.Float4OID, pgtype.Float4ArrayOID}
-	float8Type = SQLType{"double precision", pgtype.Float8OID, pgtype.Float8ArrayOID}
+	boolType   = SQLType{"bool", pgtype.BoolOID, pgtype.BoolArrayOID}
+	int2Type   = SQLType{"int2", pgtype.Int2OID, pgtype.Int2ArrayOID}
+	int4Type   = SQLType{"int4", pgtype.Int4OID, pgtype.Int4ArrayOID}
+	int8Type   = SQLType{"int8", pgtype.Int8OID, pgtype.Int8ArrayOID}
+	float4Type = SQLType{"float4", pgtype.Float4OID, pgtype.Float4ArrayOID}
+	float8Type = SQLType{"float8", pgtype.Float8OID, pgtype.Float8ArrayOID}
 )
 
 func numberSource(values arrow.Array) source {

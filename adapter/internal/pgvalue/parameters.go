@@ -30,15 +30,17 @@ func ParameterName(index int) string { return "$" + strconv.Itoa(index+1) }
 // Rows passes each row to bind, with nil for NULL, and reuses the row's memory.
 func (p Parameters) Rows(records Records, bind func([][]byte) error) error {
 	values, storage := make([][]byte, len(p.fields)), make([]byte, 0, 256)
-	return p.eachBatch(records, func(encoders []encoder, rows int) (err error) {
-		for row := range rows {
+	return p.eachBatch(records, func(batch encodedBatch) (err error) {
+		encoders := batch.encoders
+		for row := range batch.rows {
 			storage = storage[:0]
 			for i := range encoders {
-				if values[i] = nil; encoders[i].null(row) {
+				if encoders[i].null(row) {
+					values[i] = nil
 					continue
 				}
 				start := len(storage)
-				if storage, err = encoders[i].appendValue(storage, row); err != nil || len(storage) > largestRow {
+				if storage, err = encoders[i].appendValue(storage, row); err != nil || len(storage) > int(batch.limit) {
 					return p.failure(i, err)
 				}
 				values[i] = storage[start:]

@@ -40,7 +40,7 @@ func (c column) null(row int) bool { return c.isNull != nil && c.isNull(row) }
 
 // SQLType is a built-in PostgreSQL type.
 type SQLType struct {
-	// Name is as CREATE TABLE takes it.
+	// Name is the name in pg_catalog, with any modifiers.
 	Name          string
 	OID, arrayOID uint32
 }
@@ -62,36 +62,36 @@ func emptyColumn(field arrow.Field) (column, error) {
 	}
 	builder := array.NewBuilder(memory.DefaultAllocator, dataType)
 	defer builder.Release()
-	empty, err := newColumn(builder.NewArray())
+	empty, err := newColumn(builder.NewArray(), 0)
 	if err != nil {
 		return column{}, invalid(field, err)
 	}
 	return empty, nil
 }
 
-func newColumn(values arrow.Array) (column, error) {
+func newColumn(values arrow.Array, limit rowLimit) (column, error) {
 	switch typed := values.(type) {
 	case *array.Null:
 		return allNull, nil
 	case *array.Dictionary:
-		return newDictionary(typed)
+		return newDictionary(typed, limit)
 	case *extensions.UUIDArray:
 		storage := typed.Storage().(*array.FixedSizeBinary)
 		return withNulls(uuids(storage.Value), storage), nil
 	case *extensions.JSONArray:
 		return withNulls(documents{bytesSource(typed.Storage()).(texts)}, typed.Storage()), nil
 	case array.ExtensionArray:
-		return newColumn(typed.Storage())
+		return newColumn(typed.Storage(), limit)
 	case *array.Struct:
-		fields, err := newStructs(typed)
+		fields, err := newStructs(typed, limit)
 		return withNulls(fields, values), err
 	case *array.Map:
-		keys, keysErr := newColumn(typed.Keys())
-		items, itemsErr := newColumn(typed.Items())
-		return withNulls(maps{keys, items, typed.ValueOffsets}, values), cmp.Or(keysErr, itemsErr)
+		keys, keysErr := newColumn(typed.Keys(), limit)
+		items, itemsErr := newColumn(typed.Items(), limit)
+		return withNulls(maps{keys, items, spansOf(typed), limit}, values), cmp.Or(keysErr, itemsErr)
 	case array.ListLike:
-		elements, err := newColumn(typed.ListValues())
-		return withNulls(lists{elements, typed.ValueOffsets}, values), err
+		elements, err := newColumn(typed.ListValues(), limit)
+		return withNulls(lists{elements, spansOf(typed), limit}, values), err
 	}
 	for _, family := range []func(arrow.Array) source{numberSource, bytesSource, timeSource} {
 		if found := family(values); found != nil {

@@ -15,12 +15,13 @@ import (
 type structs struct {
 	names  []string
 	fields []column
+	limit  rowLimit
 }
 
-func newStructs(values *array.Struct) (structs, error) {
-	var result structs
+func newStructs(values *array.Struct, limit rowLimit) (structs, error) {
+	result := structs{limit: limit}
 	for i, field := range values.DataType().(*arrow.StructType).Fields() {
-		converted, err := newColumn(values.Field(i))
+		converted, err := newColumn(values.Field(i), limit)
 		if err != nil {
 			return structs{}, err
 		}
@@ -37,7 +38,7 @@ func (s structs) json() appender {
 		keys[i], appenders[i] = append(appendJSONString(nil, s.names[i]), ':'), field.nullableJSON()
 	}
 	return func(out []byte, row int) (_ []byte, err error) {
-		out, limit := append(out, '{'), len(out)+largestRow
+		out, limit := append(out, '{'), s.limit.from(out)
 		for i, appendField := range appenders {
 			if i > 0 {
 				out = append(out, ',')
@@ -76,7 +77,8 @@ func (s structs) encoders(target frame.Type, form func(source, frame.Type) appen
 	encoders := make([]encoder, len(target.Fields))
 	for i, field := range target.Fields {
 		values := s.fieldNamed(field.Name)
-		if encoders[i] = (encoder{values, form(values.source, field.Type)}); encoders[i].appendValue == nil {
+		encoders[i] = encoder{values, form(values.source, field.Type)}
+		if encoders[i].appendValue == nil {
 			return nil
 		}
 	}
@@ -93,7 +95,7 @@ func (s structs) text(target frame.Type) appender {
 	}
 	var value []byte
 	return func(out []byte, row int) (_ []byte, err error) {
-		out, limit := append(out, '('), len(out)+largestRow
+		out, limit := append(out, '('), s.limit.from(out)
 		for i, field := range encoders {
 			if i > 0 {
 				out = append(out, ',')
@@ -102,7 +104,8 @@ func (s structs) text(target frame.Type) appender {
 				continue
 			}
 			value, err = field.appendValue(value[:0], row)
-			if out = appendQuoted(out, value); err != nil || len(out) > limit {
+			out = appendQuoted(out, value)
+			if err != nil || len(out) > limit {
 				return nil, fmt.Errorf("field %q: %w", target.Fields[i].Name, orTooLarge(err))
 			}
 		}
@@ -119,10 +122,11 @@ func (s structs) binary(target frame.Type) appender {
 		return nil
 	}
 	return func(out []byte, row int) (_ []byte, err error) {
-		out, limit := binary.BigEndian.AppendUint32(out, uint32(len(encoders))), len(out)+largestRow
+		out, limit := binary.BigEndian.AppendUint32(out, uint32(len(encoders))), s.limit.from(out)
 		for i, field := range encoders {
 			out = binary.BigEndian.AppendUint32(out, target.Fields[i].Type.DeclaredOID)
-			if out, err = appendSized(out, field.null(row), field.appendValue, row); err != nil || len(out) > limit {
+			out, err = appendSized(out, field.null(row), field.appendValue, row)
+			if err != nil || len(out) > limit {
 				return nil, fmt.Errorf("field %q: %w", target.Fields[i].Name, orTooLarge(err))
 			}
 		}

@@ -30,47 +30,49 @@ var beforeValues = strings.Fields(`ALL AND ASYMMETRIC BETWEEN BOTH BY CASE DISTI
 
 // NumberPlaceholders turns each ? that stands where a value belongs into $1, $2 and so on. One that
 // follows a value is an operator such as jsonb's, and there ?? means ?, as in PostgreSQL's own JDBC
-// driver. SQL that has a $n, or no placeholder, comes back unchanged.
+// driver. SQL that has a $n, or no placeholder, comes back unchanged. The numbering stops at the
+// first placeholder beyond MostParameters.
 func (t Text) NumberPlaceholders() string {
 	if !strings.Contains(t.SQL, "?") || t.ParameterCount() > 0 {
 		return t.SQL
 	}
 	var out strings.Builder
-	tokens, count, copied := slices.Collect(t.tokens()), 0, 0
+	count, copied := 0, 0
 	replace := func(mark token, with string) {
-		out.WriteString(t.SQL[copied:mark.start] + with)
+		out.WriteString(t.SQL[copied:mark.start])
+		out.WriteString(with)
 		copied = mark.start + 1
 	}
+	var previous token
 	valueDue := false
-	for i := 0; i < len(tokens); i++ {
-		this, rest := tokens[i], t.SQL[tokens[i].start:]
-		switch {
+	for this := t.tokenAt(0); this.text != "" && count <= MostParameters; previous, this = this, t.after(this) {
+		switch rest := t.SQL[this.start:]; {
 		case this.text == "?" && valueDue:
 			count++
-			// The spaces keep it apart from a word on either side.
+			// The spaces keep the parameter apart from a word on either side.
 			replace(this, " $"+strconv.Itoa(count)+" ")
 			valueDue = false
 		case strings.HasPrefix(rest, "??"):
 			replace(this, "")
-			i, valueDue = i+1, true
+			this, valueDue = t.after(this), true
 		case strings.HasPrefix(rest, "@?"):
-			i, valueDue = i+1, true
+			this, valueDue = t.after(this), true
 		case this.kind == symbol:
 			valueDue = !strings.Contains(")].", this.text)
 		default:
-			valueDue = this.kind == word && introducesValue(tokens, i)
+			valueDue = this.kind == word && previous.text != "." && t.introducesValue(this)
 		}
 	}
 	if count == 0 {
 		return t.SQL
 	}
-	return out.String() + t.SQL[copied:]
+	out.WriteString(t.SQL[copied:])
+	return out.String()
 }
 
-// introducesValue tells a keyword from a column of the same name, as in t.first ? key or zone ? 'key'.
-func introducesValue(tokens []token, i int) bool {
-	if i > 0 && tokens[i-1].text == "." || i+2 < len(tokens) && tokens[i+2].kind == literal {
-		return false
-	}
-	return slices.Contains(beforeValues, strings.ToUpper(tokens[i].text))
+// introducesValue tells a keyword from a column of the same name, as in zone ? 'key'.
+func (t Text) introducesValue(name token) bool {
+	mark := t.after(name)
+	return mark.text == "?" && t.after(mark).kind != literal &&
+		slices.ContainsFunc(beforeValues, func(keyword string) bool { return strings.EqualFold(keyword, name.text) })
 }

@@ -2,6 +2,8 @@ package sqltext
 
 import (
 	"flag"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -51,5 +53,45 @@ func TestQuotedTextIsLeftAlone(t *testing.T) {
 		require.False(t, sql.IsScript())
 		require.Zero(t, sql.ParameterCount())
 		require.Equal(t, "SELECT "+quoted+", $1 ;", sql.NumberPlaceholders())
+	})
+}
+
+func TestMemoryIsInProportionToTheSQL(t *testing.T) {
+	for _, piece := range []string{"1,", "?,", "a??", "$a ", "select "} {
+		sql := Text{SQL: "SELECT ?," + strings.Repeat(piece, 1<<20) + ";"}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		numbered := Text{SQL: sql.NumberPlaceholders()}
+		require.LessOrEqual(t, numbered.ParameterCount(), MostParameters+1)
+		require.False(t, sql.IsScript())
+		runtime.ReadMemStats(&after)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8*len(sql.SQL)), piece)
+	}
+}
+
+var numberedPlaceholder = regexp.MustCompile(` \$\d+ |\?`)
+
+func FuzzTokens(f *testing.F) {
+	for _, sql := range []string{
+		"SELECT ?, j ?? 'k', j @? ? LIMIT ?; --", `E'\'?' "?" $a$?$a$ /* /* ? */ */ ?`, "$1 $ $é$", "'", `e'\`, "/*/",
+	} {
+		f.Add(sql, false)
+	}
+	f.Fuzz(func(t *testing.T, sql string, backslashes bool) {
+		text, end := Text{sql, backslashes}, 0
+		for token := range text.tokens() {
+			require.GreaterOrEqual(t, token.start, end)
+			end = token.start + len(token.text)
+			require.Equal(t, sql[token.start:end], token.text)
+		}
+		// Numbering changes nothing but question marks.
+		numbered := Text{text.NumberPlaceholders(), backslashes}
+		if text.ParameterCount() > 0 || numbered.SQL == sql {
+			require.Equal(t, sql, numbered.SQL)
+		} else if !strings.Contains(sql, " $") {
+			require.Equal(t, strings.ReplaceAll(sql, "?", ""), numberedPlaceholder.ReplaceAllString(numbered.SQL, ""))
+			require.Positive(t, numbered.ParameterCount())
+		}
+		require.Equal(t, text.IsScript(), numbered.IsScript())
 	})
 }

@@ -39,20 +39,27 @@ func isWordByte(b byte) bool {
 	return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'z' || b == '_' || b == '$' || b >= 0x80
 }
 
-// tokens leaves out white space and comments. What is never closed runs to the end.
+// tokenAt skips white space and comments. What is never closed runs to the end, and at the end the
+// token's text is empty.
+func (t Text) tokenAt(start int) token {
+	for start < len(t.SQL) {
+		rest := t.SQL[start:]
+		blank := blankLength(rest)
+		if blank == 0 {
+			kind, length := t.scan(rest)
+			return token{kind, start, rest[:length]}
+		}
+		start += blank
+	}
+	return token{start: start}
+}
+
+func (t Text) after(previous token) token { return t.tokenAt(previous.start + len(previous.text)) }
+
 func (t Text) tokens() iter.Seq[token] {
 	return func(yield func(token) bool) {
-		for start := 0; start < len(t.SQL); {
-			rest := t.SQL[start:]
-			if blank := blankLength(rest); blank > 0 {
-				start += blank
-				continue
-			}
-			kind, length := t.scan(rest)
-			if !yield(token{kind, start, rest[:length]}) {
-				return
-			}
-			start += length
+		for next := t.tokenAt(0); next.text != "" && yield(next); {
+			next = t.after(next)
 		}
 	}
 }
@@ -108,7 +115,8 @@ func commentLength(text string) int {
 		case "/*":
 			i, depth = i+1, depth+1
 		case "*/":
-			if i, depth = i+1, depth-1; depth == 0 {
+			i, depth = i+1, depth-1
+			if depth == 0 {
 				return i + 1
 			}
 		}

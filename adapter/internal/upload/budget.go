@@ -7,15 +7,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // allowance is what each stream may hold uncounted, so that a few parameters never wait behind a load.
 const allowance = 1 << 20
 
-var errStandstill = status.Error(codes.ResourceExhausted,
-	"the gateway's memory for incoming data is held by other calls, none of which has moved for arrow_flight_sql.stall_timeout: "+
+var errStandstill = sqlstate.Errorf(sqlstate.OutOfMemory,
+	"the gateway's memory for incoming data is held by other calls, "+
+		"none of which has moved for arrow_flight_sql.stall_timeout: "+
 		"look for an ingest that waits on a lock, or raise arrow_flight_sql.memory_limit")
 
 // Budget is the memory that all incoming streams share.
@@ -76,7 +76,8 @@ type account struct {
 
 // lowerTo gives back all but this many bytes.
 func (a *account) lowerTo(bytes int64) {
-	if bytes = max(bytes-allowance, 0); bytes >= a.charged {
+	bytes = max(bytes-allowance, 0)
+	if bytes >= a.charged {
 		return
 	}
 	budget := a.budget
@@ -92,10 +93,11 @@ func (a *account) lowerTo(bytes int64) {
 }
 
 // raiseTo waits until the stream may hold this many bytes. It gives up if no holder moves for as long
-// as patience, unless that is zero: a holder may be waiting on a lock that this stream's own
+// as timeout, unless that is zero: a holder may be waiting on a lock that this stream's own
 // transaction has, and PostgreSQL cannot see such a deadlock.
-func (a *account) raiseTo(ctx context.Context, bytes int64, patience time.Duration) error {
-	if bytes -= allowance; bytes <= a.charged {
+func (a *account) raiseTo(ctx context.Context, bytes int64, timeout time.Duration) error {
+	bytes -= allowance
+	if bytes <= a.charged {
 		return nil
 	}
 	budget, wish := a.budget, &request{account: a, bytes: bytes, granted: make(chan struct{})}
@@ -104,7 +106,7 @@ func (a *account) raiseTo(ctx context.Context, bytes int64, patience time.Durati
 	budget.admit()
 	budget.mu.Unlock()
 
-	err := budget.await(ctx, wish, patience)
+	err := budget.await(ctx, wish, timeout)
 	if err != nil {
 		budget.mu.Lock()
 		defer budget.mu.Unlock()
@@ -113,11 +115,11 @@ func (a *account) raiseTo(ctx context.Context, bytes int64, patience time.Durati
 	return err
 }
 
-func (b *Budget) await(ctx context.Context, wish *request, patience time.Duration) error {
+func (b *Budget) await(ctx context.Context, wish *request, timeout time.Duration) error {
 	for {
 		var timeUp <-chan time.Time
-		if patience > 0 {
-			timeUp = time.After(patience)
+		if timeout > 0 {
+			timeUp = time.After(timeout)
 		}
 		moves := b.moves.Load()
 		select {

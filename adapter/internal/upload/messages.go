@@ -2,13 +2,14 @@ package upload
 
 import (
 	"context"
+	"slices"
 	"weak"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+
+	"flightbench/adapter/internal/sqlstate"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 	freeDeltaCopying, deltaCopyingPerByte = 2 << 30, 64
 )
 
-var errTooManyDeltas = status.Error(codes.ResourceExhausted,
+var errTooManyDeltas = sqlstate.Errorf(sqlstate.ProgramLimitExceeded,
 	"the stream has too many deltas to a large dictionary, each of which costs as much as the whole: "+
 		"send larger batches, a dictionary of its own with each batch, or plain values")
 
@@ -40,6 +41,9 @@ type messages struct {
 	dictionaries                 map[int64]int64
 	dictionaryBytes              int64
 	receivedBytes, recopiedBytes int64
+
+	// failure is what Message last returned, before arrow-go wrapped it.
+	failure error
 }
 
 func (*messages) Retain()  {}
@@ -72,12 +76,14 @@ func (m *messages) reserve(bytes int64) error {
 }
 
 func (m *messages) tooLarge(what string, bytes int64) error {
-	return status.Errorf(codes.ResourceExhausted, "%s %d MiB, and the limit is %d MiB: send smaller batches",
+	return sqlstate.Errorf(sqlstate.ProgramLimitExceeded,
+		"%s %d MiB, and the limit is %d MiB: send smaller batches",
 		what, (bytes+1<<20-1)>>20, m.limits.LargestMessage>>20)
 }
 
 // Message skips those that hold only app_metadata or a descriptor.
 func (m *messages) Message() (_ *ipc.Message, err error) {
+	defer func() { m.failure = err }()
 	data := m.first
 	m.first = nil
 	for len(data.GetDataHeader()) == 0 && len(data.GetDataBody()) == 0 {
@@ -88,12 +94,17 @@ func (m *messages) Message() (_ *ipc.Message, err error) {
 	if err := m.admit(data); err != nil {
 		return nil, err
 	}
-	return ipc.NewMessage(memory.NewBufferBytes(data.DataHeader), memory.NewBufferBytes(data.DataBody)), nil
+	// Beyond its length, a body that is used again still holds the previous batch.
+	header, body := slices.Clip(data.DataHeader), slices.Clip(data.DataBody)
+	return ipc.NewMessage(memory.NewBufferBytes(header), memory.NewBufferBytes(body)), nil
 }
 
 // admit checks what reading a message will cost, before any of it is decompressed.
 func (m *messages) admit(data *flight.FlightData) error {
-	header := readHeader(data.DataHeader, data.DataBody)
+	header, err := readHeader(data.DataHeader, data.DataBody)
+	if err != nil {
+		return err
+	}
 	if header.decompressed > m.limits.LargestMessage {
 		return m.tooLarge("a message decompresses to", header.decompressed)
 	}
@@ -116,7 +127,7 @@ func (m *messages) admit(data *flight.FlightData) error {
 	case m.recopiedBytes > freeDeltaCopying+deltaCopyingPerByte*m.receivedBytes:
 		return errTooManyDeltas
 	}
-	err := m.reserve(size)
+	err = m.reserve(size)
 	m.dictionaries[header.dictionaryID], m.dictionaryBytes = after, total
 	return err
 }

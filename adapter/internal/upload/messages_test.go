@@ -35,7 +35,10 @@ func growingDictionary(t *testing.T, options ...ipc.Option) (first, delta *fligh
 
 func TestDictionariesAreLimited(t *testing.T) {
 	newMessages := func() *messages {
-		return &messages{ctx: t.Context(), limits: Limits{LargestMessage: 8 << 20}, account: account{budget: new(Budget)}, dictionaries: map[int64]int64{}}
+		return &messages{
+			ctx: t.Context(), limits: Limits{LargestMessage: 8 << 20},
+			account: account{budget: new(Budget)}, dictionaries: map[int64]int64{},
+		}
 	}
 	for _, options := range [][]ipc.Option{nil, {ipc.WithZstd()}, {ipc.WithLZ4()}} {
 		first, delta := growingDictionary(t, options...)

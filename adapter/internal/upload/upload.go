@@ -8,22 +8,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // sliceRows is how many rows are handed on at a time. Taking the next slice shows that a stream is
 // moving, however long its whole batch takes.
 const sliceRows = 16 << 10
 
-// Source is a call's incoming messages. Its errors are io.EOF or have a status.
+// Source is a call's incoming messages. The stream passes its errors on as they are.
 type Source interface {
 	// NextLength waits for a message to begin. Little of it is in memory until Receive.
 	NextLength() (int64, error)
@@ -47,11 +49,14 @@ type Stream struct {
 
 	slice   arrow.RecordBatch
 	nextRow int64
+	failure error
 }
 
 // Open reads as far as the descriptor. Close is due unless it fails.
 func Open(ctx context.Context, source Source, budget *Budget, limits Limits) (_ *Stream, err error) {
-	incoming := &messages{ctx: ctx, source: source, limits: limits, account: account{budget: budget}, dictionaries: map[int64]int64{}}
+	incoming := &messages{
+		ctx: ctx, source: source, limits: limits, account: account{budget: budget}, dictionaries: map[int64]int64{},
+	}
 	defer func() {
 		if err != nil {
 			incoming.account.lowerTo(0)
@@ -62,7 +67,7 @@ func Open(ctx context.Context, source Source, budget *Budget, limits Limits) (_ 
 	}
 	stream := &Stream{messages: incoming, descriptor: incoming.first.GetFlightDescriptor()}
 	if stream.descriptor == nil {
-		return nil, status.Error(codes.InvalidArgument, "the first message of a DoPut needs a descriptor")
+		return nil, sqlstate.Errorf(sqlstate.ProtocolViolation, "the first message of a DoPut needs a descriptor")
 	}
 	stream.Reader, err = ipc.NewReaderFromMessageReader(incoming, ipc.WithDelayReadSchema(true),
 		ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator, int(limits.LargestMessage)}))
@@ -72,35 +77,78 @@ func Open(ctx context.Context, source Source, budget *Budget, limits Limits) (_ 
 // Close gives the stream's memory back to the budget.
 func (s *Stream) Close() { s.messages.account.lowerTo(0) }
 
+// Schema is nil if the stream has none, and Err then says why.
+func (s *Stream) Schema() *arrow.Schema {
+	if s.failure != nil {
+		return nil
+	}
+	defer s.recoverMalformed()
+	return s.Reader.Schema()
+}
+
+// recoverMalformed is deferred around arrow-go, which panics on data that contradicts itself.
+func (s *Stream) recoverMalformed() {
+	if cause := recover(); cause != nil {
+		s.failure = malformed(cause)
+	}
+}
+
 // Next moves to the next slice of rows.
 func (s *Stream) Next() bool {
+	defer s.recoverMalformed()
 	s.messages.account.move()
 	s.slice = nil
+	if s.failure == nil {
+		s.failure = context.Cause(s.messages.ctx)
+	}
+	if s.failure != nil {
+		return false
+	}
 	if s.Reader.RecordBatch() == nil || s.nextRow >= s.Reader.RecordBatch().NumRows() {
-		if s.nextRow = 0; !s.Reader.Next() {
+		s.nextRow = 0
+		if !s.Reader.Next() {
 			return false
 		}
+		for _, column := range s.Reader.RecordBatch().Columns() {
+			clipBuffers(column.Data().(*array.Data))
+		}
 	}
-	s.slice = s.Reader.RecordBatch()
-	end := min(s.nextRow+sliceRows, s.slice.NumRows())
-	if s.slice.NumRows() > sliceRows {
-		s.slice = s.slice.NewSlice(s.nextRow, end)
-	}
-	s.nextRow = end
+	// A slice has new arrays, which are made from the clipped buffers.
+	batch := s.Reader.RecordBatch()
+	end := min(s.nextRow+sliceRows, batch.NumRows())
+	s.slice, s.nextRow = batch.NewSlice(s.nextRow, end), end
 	return true
 }
 
-// Err tells a failure of the call, which has a status, from Arrow that cannot be read. A stream that
-// ends before its schema gives io.EOF.
+// clipBuffers makes it a panic to read past a buffer's end. Otherwise arrow-go would read the next
+// buffer's bytes as values.
+func clipBuffers(data *array.Data) {
+	buffers := data.Buffers()
+	for i, buffer := range buffers {
+		if buffer != nil {
+			buffers[i] = memory.NewBufferBytes(slices.Clip(buffer.Bytes()))
+		}
+	}
+	for _, child := range data.Children() {
+		clipBuffers(child.(*array.Data))
+	}
+	if dictionary, _ := data.Dictionary().(*array.Data); dictionary != nil {
+		clipBuffers(dictionary)
+	}
+}
+
+// Err is io.EOF for a stream that ends before its schema.
 func (s *Stream) Err() error {
-	err := s.Reader.Err()
-	if _, hasStatus := status.FromError(err); hasStatus || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
+	switch cause := s.messages.failure; {
+	case s.failure != nil:
+		return s.failure
+	case s.Reader.Err() == nil:
+		return nil
+	case cause != nil && (!errors.Is(cause, io.EOF) || s.messages.receivedBytes == 0):
+		return cause
+	default:
+		return malformed(s.Reader.Err())
 	}
-	if errors.Is(err, io.EOF) && s.messages.receivedBytes == 0 {
-		return io.EOF
-	}
-	return status.Errorf(codes.InvalidArgument, "the Arrow data is malformed: %v", err)
 }
 
 // RecordBatch is the current slice.
