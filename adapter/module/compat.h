@@ -22,7 +22,13 @@
 #define AFS_CHECKED_RELATION_OF(item) ((item)->p_perminfo)
 #define afs_check_privileges(parse)                                                                \
 	ExecCheckPermissions((parse)->p_rtable, (parse)->p_rteperminfos, true)
+#define AFS_HBA_FILE_OF(line) ((line)->sourcefile)
+#define afs_set_identity(port, identity, method)                                                   \
+	((void) (port), MyClientConnectionInfo.authn_id = (identity),                                  \
+	 MyClientConnectionInfo.auth_method = (method))
 #else
+#define AFS_HBA_FILE_OF(line) HbaFileName
+#define afs_set_identity(port, identity, method) ((port)->authn_id = (identity))
 #define AFS_CHECKED_RELATIONS(statement) ((statement)->rtable)
 #define AfsCheckedRelation RangeTblEntry
 #define AFS_CHECKED_RELATION_OF(item) ((item)->p_rte)
@@ -34,7 +40,9 @@
 #if PG_VERSION_NUM >= 170000
 #include "libpq/protocol.h"
 #define afs_search_path_is_current SearchPathMatchesCurrentEnvironment
+#define AFS_LOGS_TRUST true
 #else
+#define AFS_LOGS_TRUST false
 #define afs_search_path_is_current OverrideSearchPathMatchesCurrent
 #define PqMsg_CopyData 'd'
 #define PqMsg_CopyDone 'c'
@@ -44,12 +52,15 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#include "tcop/backend_startup.h"
+#define AFS_LOGS_AUTHENTICATION ((log_connections & LOG_CONNECTION_AUTHENTICATION) != 0)
 /* ExecutorRun lost its last argument. */
 #define AFS_EXECUTE_ONCE_PARAMETER
 #define AFS_EXECUTE_ONCE_ARGUMENT
 /* pg_stat_activity's entry is filled before authentication, so a new address needs it redone. */
 #define afs_publish_client_address() pgstat_bestart_initial()
 #else
+#define AFS_LOGS_AUTHENTICATION Log_connections
 #define AFS_EXECUTE_ONCE_PARAMETER , bool execute_once
 #define AFS_EXECUTE_ONCE_ARGUMENT , execute_once
 #define afs_publish_client_address() ((void) 0)
