@@ -1,13 +1,12 @@
 package protocol
 
 // Case is a prepared workload at one size: all that a client needs, and the right answer.
-// A field that version 1 lacks must be left out when it is empty.
 type Case struct {
 	Database string `json:"database"`
 	// ReadOnly is set on a database that is not ours.
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Custom is set for a user's query, whose answer may change.
-	Custom bool `json:"own,omitempty"`
+	Custom bool `json:"custom,omitempty"`
 	Insert bool `json:"insert,omitempty"`
 	// Seed determines the rows to insert.
 	Seed     int64    `json:"seed"`
@@ -22,8 +21,23 @@ type Case struct {
 	Check Check `json:"check,omitempty"`
 	// Scan is set if the query can be split by ctid.
 	Scan *Scan `json:"scan,omitempty"`
+	// Positional is Query as JDBC takes it.
+	Positional Positional `json:"positional"`
+	// TimeZone is the zone that the server gives a new session.
+	TimeZone string `json:"time_zone"`
+	// Snapshot is the server's when Expected was computed. It is set if others may write to the database.
+	Snapshot string `json:"snapshot,omitempty"`
+	// Plan is the query's EXPLAIN, without costs. It is empty for an insert.
+	Plan string `json:"plan,omitempty"`
 	// Notes belong in the report: they say what was not checked or not done.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Positional is a query with a question mark for each use of a parameter, and with its other question marks doubled.
+type Positional struct {
+	Query string `json:"query"`
+	// Order has the index, in a Binding's values, of the parameter that each question mark stands for.
+	Order []int `json:"order,omitempty"`
 }
 
 // A Binding is one set of a query's parameters.
@@ -35,7 +49,8 @@ type Binding struct {
 	ArrowBytes int64  `json:"arrow_bytes"`
 }
 
-// Binding returns a set of parameters, counting round and round. A query that takes none has one empty set.
+// Binding returns a set of parameters, and wraps around after the last.
+// A query without parameters has one empty set.
 func (c Case) Binding(set int) Binding {
 	if len(c.Bindings) == 0 {
 		return Binding{Query: c.Query, Expected: c.Expected, ArrowBytes: c.ArrowBytes}

@@ -2,13 +2,10 @@
 // which does all that needs a connection to the server. The program reads one Job
 // as JSON on stdin, which keeps passwords off command lines, and writes one Answer
 // on stdout. It exits with 1 if the Answer holds an error.
-//
-// A bundle brings the program of the release that made it, so the harness speaks
-// every version. docs/architecture.md lists them.
 package protocol
 
-// Version is the protocol of this release's programs.
-const Version = 2
+// Version is the protocol of this release's programs. The harness speaks no other.
+const Version = 3
 
 // The programs of the client side. The first finds the second, and psql, on PATH.
 const (
@@ -16,7 +13,7 @@ const (
 	LibpqProgram  = "flightbench-libpq"
 )
 
-// Database is the only database that jobs create, change or drop, and only if it bears their mark.
+// Database is the only database that jobs create, change or drop, and only if it has their comment.
 const Database = "afs_benchmark"
 
 // Job is one request. Exactly one of its pointers is set.
@@ -30,23 +27,25 @@ type Job struct {
 	Drop        *Drop        `json:"drop,omitempty"`
 	Send        *Send        `json:"send,omitempty"`
 	Relay       *Relay       `json:"relay,omitempty"`
-	MeasureLink *MeasureLink `json:"sound,omitempty"`
-	// TimeoutSeconds is how long Prepare and ReadBack bear with a lock, or with a
-	// server that does not answer. Their own work may take longer. 0 is for ever.
-	TimeoutSeconds float64 `json:"patience_seconds,omitempty"`
+	MeasureLink *MeasureLink `json:"measure_link,omitempty"`
+	// TimeoutSeconds is how long Prepare and ReadBack wait for a lock, or for a
+	// server that does not answer. Their own work may take longer. 0 means no timeout.
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 }
 
 // Answer holds an error, or the field that the job's comment names.
 type Answer struct {
 	Error string `json:"error,omitempty"`
-	// Refused means that the error is the server's orderly answer to a request.
-	Refused  bool         `json:"refused,omitempty"`
-	Server   *ServerInfo  `json:"server,omitempty"`
-	Case     *Case        `json:"case,omitempty"`
-	Session  *Session     `json:"session,omitempty"`
-	Sample   *Sample      `json:"sample,omitempty"`
-	Inserted *Inserted    `json:"inserted,omitempty"`
-	Link     *LinkQuality `json:"link,omitempty"`
+	// Refused means that the server sent the error, and did not crash or lose the connection.
+	Refused bool `json:"refused,omitempty"`
+	// QueryFailed means that Prepare loaded the data and only its query failed, so other queries can use the data.
+	QueryFailed bool         `json:"query_failed,omitempty"`
+	Server      *ServerInfo  `json:"server,omitempty"`
+	Case        *Case        `json:"case,omitempty"`
+	Session     *Session     `json:"session,omitempty"`
+	Sample      *Sample      `json:"sample,omitempty"`
+	Inserted    *Inserted    `json:"inserted,omitempty"`
+	Link        *LinkQuality `json:"link,omitempty"`
 }
 
 // Server says where to connect. PG* environment variables are ignored.
@@ -102,11 +101,13 @@ type Prepare struct {
 	Workload Workload `json:"workload"`
 	Rows     int64    `json:"rows"`
 	Seed     int64    `json:"seed"`
-	// UsersServer means that we did not start the server. A user's own workload
+	// UsersServer means that we did not start the server. A custom workload
 	// then loads nothing, and runs read-only on the database of the server's URL.
 	UsersServer bool `json:"users_server,omitempty"`
 	// Loaded means that the last Prepare's data serves this one too.
 	Loaded bool `json:"loaded,omitempty"`
+	// Stock leaves the tables as loaded and analysed. Otherwise they are also frozen and prewarmed.
+	Stock bool `json:"stock,omitempty"`
 	// Dir holds the files that the workload's script reads.
 	Dir string `json:"dir,omitempty"`
 	// Named are the settings that the user gave. Each must exist, and is reported.
@@ -117,13 +118,17 @@ type Prepare struct {
 type Workload struct {
 	Name string `json:"name"`
 	// Custom marks a user's SQL.
-	Custom bool `json:"own,omitempty"`
+	Custom bool `json:"custom,omitempty"`
 	// Insert means that clients fill the table "data" instead of running Query.
 	Insert bool `json:"insert,omitempty"`
 	// Prepare is a psql script, which is given :rows and :seed.
 	Prepare string `json:"prepare,omitempty"`
-	// Query is one statement, with those two filled in.
+	// Includes are the files that Prepare runs with \i, relative to Dir. They may be archives of pg_dump, or gzipped.
+	Includes []string `json:"includes,omitempty"`
+	// Query is one statement, with :rows and :seed filled in.
 	Query string `json:"query"`
+	// Positional is Query as JDBC takes it.
+	Positional Positional `json:"positional"`
 	// Bindings come without their answers.
 	Bindings []Binding `json:"bindings,omitempty"`
 	Check    Check     `json:"check,omitempty"`
@@ -155,17 +160,19 @@ type Measure struct {
 	// The nth run of the query, from 0, takes the parameters of set FirstSet + n.
 	FirstSet int `json:"first_set,omitempty"`
 	// LoadTest, if set, follows the first two runs.
-	LoadTest *LoadTest `json:"load,omitempty"`
+	LoadTest *LoadTest `json:"load_test,omitempty"`
+	// Profile asks for a CPU profile of the client program, which makes the sample's times unfit for any figure.
+	Profile bool `json:"profile,omitempty"`
 	// ServerCPUs is how many connections a parallel driver opens.
 	ServerCPUs int `json:"server_cpus"`
 	// MemoryBytes is the client's memory limit, or 0 if it has none.
 	MemoryBytes int64 `json:"memory_bytes,omitempty"`
 	// Sender is the address of a running Send job, for the driver that needs it.
 	Sender string `json:"sender,omitempty"`
-	// The addresses of the gauges to read around each timed query, if there are any:
-	// the far end's CPU time in nanoseconds, and the bytes through a link.
-	CPUCounter   string `json:"cpu_gauge,omitempty"`
-	BytesCounter string `json:"bytes_gauge,omitempty"`
+	// The addresses of the Counters to read around each timed query, if there are any:
+	// those of the server or the sender, and those of a link.
+	CPUCounter   string `json:"cpu_counter,omitempty"`
+	BytesCounter string `json:"bytes_counter,omitempty"`
 }
 
 // LoadTest is many queries on several connections at once.
@@ -184,7 +191,7 @@ type ReadBack struct {
 // Drop removes Database if it is ours. Its answer is empty.
 type Drop struct{}
 
-// Send is the far end of a bare socket, and belongs on the server's CPUs. It needs no
+// Send is the sender of the socket-only baseline, and belongs on the server's CPUs. It needs no
 // Server, serves every case, is idle between samples, and runs until it is killed.
 type Send struct {
 	// Address is the host:port to listen on.
@@ -195,9 +202,9 @@ type Send struct {
 type Relay struct {
 	LinkQuality
 	Routes []Route `json:"routes"`
-	// Echo is where it listens for Sound, and Gauge where it tells the bytes so far.
+	// Echo is where it listens for MeasureLink, and Counter where it serves its Counters.
 	Echo    string `json:"echo"`
-	Counter string `json:"gauge"`
+	Counter string `json:"counter"`
 }
 
 // A Route passes the connections to one address on to another.

@@ -12,12 +12,19 @@ type Sample struct {
 	Second         Timing  `json:"second"`
 	// Further runs follow a short second one.
 	Further         []Timing        `json:"further,omitempty"`
-	LoadTest        *LoadTestResult `json:"loaded,omitempty"`
+	LoadTest        *LoadTestResult `json:"load_test,omitempty"`
 	PeakMemoryBytes int64           `json:"peak_memory_bytes"`
-	// What the gauges counted during the first two runs.
-	ServerCPUSeconds float64 `json:"server_cpu_seconds,omitempty"`
-	WireBytes        int64   `json:"wire_bytes,omitempty"`
-	// AnswerChanged means that the server itself no longer gives the expected answer.
+	// These are the changes of the Counters during the first two runs.
+	ServerCPUSeconds  float64 `json:"server_cpu_seconds,omitempty"`
+	GatewayCPUSeconds float64 `json:"gateway_cpu_seconds,omitempty"`
+	WireBytes         int64   `json:"wire_bytes,omitempty"`
+	// Scan is our adapter's account of the last query: "page scan", or another method and the reason for it.
+	Scan string `json:"scan,omitempty"`
+	// NoSharedMemory means that our adapter's gateway needed memory shared with the backend, and could not get it.
+	NoSharedMemory bool `json:"no_shared_memory,omitempty"`
+	// Profile is in pprof's format. It is set if Measure asked for it and the client is written in Go.
+	Profile []byte `json:"profile,omitempty"`
+	// AnswerChanged means that an answer was not the expected one, and that the query may have more than one answer.
 	AnswerChanged bool `json:"answer_changed,omitempty"`
 }
 
@@ -31,7 +38,7 @@ type Timing struct {
 	Bytes int64 `json:"bytes,omitempty"`
 }
 
-// LoadTestResult is how a Load went.
+// LoadTestResult is the outcome of a LoadTest.
 type LoadTestResult struct {
 	Queries int64   `json:"queries"`
 	Seconds float64 `json:"seconds"`
@@ -74,8 +81,10 @@ const (
 // The failures of a check.
 var (
 	ErrWrongAnswer   = errors.New("wrong answer")
-	ErrAnswerChanges = errors.New("the query's answer changes between runs, so no sample can be verified: " +
-		"remove random(), now() and the like, give LIMIT an ORDER BY, and query data that is at rest; for live data, choose a weaker check in workload.toml")
+	ErrAnswerChanges = errors.New("two answers to the query differ, and no client is blamed, " +
+		"because the query may have more than one right answer: " +
+		"break ties under LIMIT with an ORDER BY on a unique key, remove random(), now() and the like, " +
+		"round sums of floats, and query data that is at rest; or choose a weaker check in workload.toml")
 )
 
 // Verify returns an error unless every run of a sample got the right answer.
@@ -101,7 +110,7 @@ func (m Measure) Verify(sample Sample, inserted *Inserted) error {
 	}
 	for _, answer := range sample.LoadTest.Answers {
 		if err := m.verifyRun(Timing{Received: answer.Received}, m.Case.Binding(answer.Set)); err != nil {
-			return fmt.Errorf("%w from %s under load: %w", ErrWrongAnswer, m.Client, err)
+			return fmt.Errorf("%w from %s in the load test: %w", ErrWrongAnswer, m.Client, err)
 		}
 	}
 	return nil

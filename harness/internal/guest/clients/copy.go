@@ -15,11 +15,11 @@ import (
 )
 
 func init() {
-	drivers["copy"] = func(t task) client { return &copyClient{ordinary{task: t}} }
+	drivers["copy"] = func(t task) client { return &copyClient{pgxConnections{task: t}} }
 }
 
 // copyClient moves rows by binary COPY and holds them as Arrow, as the ADBC driver for PostgreSQL does.
-type copyClient struct{ ordinary }
+type copyClient struct{ pgxConnections }
 
 func (c *copyClient) run(ctx context.Context, set int) (protocol.Timing, error) {
 	if c.Case.Insert {

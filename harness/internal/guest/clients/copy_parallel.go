@@ -14,26 +14,20 @@ import (
 )
 
 func init() {
-	drivers["copy-parallel"] = func(t task) client { return &parallelCopyClient{ordinary{task: t}} }
+	drivers["copy-parallel"] = func(t task) client { return &parallelCopyClient{pgxConnections{task: t}} }
 }
 
 // parallelCopyClient splits a table's pages between connections that share a snapshot, as DuckDB's scanner does.
-type parallelCopyClient struct{ ordinary }
+type parallelCopyClient struct{ pgxConnections }
 
-const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+const (
+	beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	// Parallel workers would each scan the whole table to find one share, on CPUs that are taken already.
+	noWorkers = "SET LOCAL max_parallel_workers_per_gather = 0"
+)
 
 func (c *parallelCopyClient) connect(ctx context.Context) (float64, error) {
-	seconds, err := c.open(ctx, max(1, c.ServerCPUs))
-	if err != nil || len(c.conns) == 1 {
-		return seconds, err
-	}
-	for _, conn := range c.conns {
-		// Workers would each scan the whole table to find one share, on CPUs that are taken already.
-		if _, err := conn.Exec(ctx, "SET max_parallel_workers_per_gather = 0"); err != nil {
-			return 0, err
-		}
-	}
-	return seconds, nil
+	return c.open(ctx, max(1, c.ServerCPUs))
 }
 
 func (c *parallelCopyClient) run(ctx context.Context, _ int) (protocol.Timing, error) {
@@ -65,7 +59,7 @@ func (c *parallelCopyClient) read(ctx context.Context) ([]arrow.RecordBatch, err
 	for i, conn := range c.conns[:shares] {
 		readers.Go(func() {
 			if i > 0 {
-				_, failures[i] = conn.Exec(ctx, beginSnapshot+"; SET TRANSACTION SNAPSHOT '"+snapshot+"'")
+				_, failures[i] = conn.Exec(ctx, beginSnapshot+"; SET TRANSACTION SNAPSHOT '"+snapshot+"'; "+noWorkers)
 			}
 			if failures[i] == nil {
 				parts[i], failures[i] = copyOut(ctx, conn, c.Case.Scan.Select+pageRange(i, shares, pages), c.Case.Columns)
@@ -79,6 +73,7 @@ func (c *parallelCopyClient) read(ctx context.Context) ([]arrow.RecordBatch, err
 func (c *parallelCopyClient) exportSnapshot(ctx context.Context) (snapshot string, pages int64, err error) {
 	var batch pgx.Batch
 	batch.Queue(beginSnapshot)
+	batch.Queue(noWorkers)
 	batch.Queue("SELECT pg_export_snapshot(), pg_relation_size($1::text::regclass) / current_setting('block_size')::int",
 		c.Case.Scan.Table).QueryRow(func(row pgx.Row) error { return row.Scan(&snapshot, &pages) })
 	err = c.conns[0].SendBatch(ctx, &batch).Close()

@@ -52,22 +52,29 @@ func (c *flightClient) run(ctx context.Context, set int) (protocol.Timing, error
 	return c.timedRead(func() ([]arrow.RecordBatch, error) { return c.readPrepared(c.session.Context(ctx), row) })
 }
 
+func (c *flightClient) query(ctx context.Context, statement string) ([]arrow.RecordBatch, error) {
+	return c.session.Query(ctx, statement)
+}
+
 // textRow gives parameters as text, as every other client does.
 func textRow(values []string) arrow.RecordBatch {
 	fields, columns := make([]arrow.Field, len(values)), make([]arrow.Array, len(values))
 	builder := array.NewStringBuilder(memory.DefaultAllocator)
 	for i, value := range values {
 		builder.Append(value)
-		fields[i], columns[i] = arrow.Field{Name: fmt.Sprint("$", i+1), Type: arrow.BinaryTypes.String}, builder.NewArray()
+		fields[i] = arrow.Field{Name: fmt.Sprint("$", i+1), Type: arrow.BinaryTypes.String}
+		columns[i] = builder.NewArray()
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, 1)
 }
 
-func (c *flightClient) readPrepared(ctx context.Context, parameters arrow.RecordBatch) (_ []arrow.RecordBatch, err error) {
+func (c *flightClient) readPrepared(ctx context.Context, parameters arrow.RecordBatch) ([]arrow.RecordBatch, error) {
 	if c.statement == nil {
-		if c.statement, err = c.session.Prepare(ctx, c.Case.Query); err != nil {
+		statement, err := c.session.Prepare(ctx, c.Case.Query)
+		if err != nil {
 			return nil, err
 		}
+		c.statement = statement
 	}
 	c.statement.SetParameters(parameters)
 	info, err := c.statement.Execute(ctx)

@@ -2,9 +2,12 @@
 package clients
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"time"
 
@@ -44,66 +47,93 @@ const (
 	steadyBelow = 20 * time.Millisecond
 )
 
-// Sample connects once and runs the case at least twice. It does not judge the answers.
+// Sample connects once and runs the case at least twice. It does not verify the answers.
 func Sample(ctx context.Context, server protocol.Server, request protocol.Measure) (sample protocol.Sample, err error) {
 	t, err := newTask(server, request)
 	if err != nil {
 		return sample, err
 	}
-	gauges, err := openGauges(request)
+	measured := drivers[t.Driver](t)
+	defer measured.close(ctx)
+	sample.ConnectSeconds, err = measured.connect(ctx)
+	if err != nil {
+		return sample, fmt.Errorf("connect: %w", err)
+	}
+	if t.Profile && measured.process() == os.Getpid() {
+		var profile bytes.Buffer
+		if err := pprof.StartCPUProfile(&profile); err != nil {
+			return sample, err
+		}
+		defer func() {
+			pprof.StopCPUProfile()
+			sample.Profile = profile.Bytes()
+		}()
+	}
+	if err := runTwice(ctx, t, measured, &sample); err != nil {
+		return sample, err
+	}
+	sample.PeakMemoryBytes, err = peakMemory(measured.process())
 	if err != nil {
 		return sample, err
 	}
-	defer gauges.close()
-	measured := drivers[t.Driver](t)
-	defer measured.close(ctx)
-	if sample.ConnectSeconds, err = measured.connect(ctx); err != nil {
-		return sample, fmt.Errorf("connect: %w", err)
-	}
-	for run, timing := range []*protocol.Timing{&sample.First, &sample.Second} {
-		if t.Case.Insert {
-			if err := fixture.RenewInsertTable(ctx, server, run > 0); err != nil {
-				return sample, err
-			}
-		}
-		runtime.GC() // frees the first result
-		// Reading a gauge wakes the server's CPU, which should be idle again when the clock starts.
-		time.Sleep(settleTime / 2)
-		if err := gauges.start(); err != nil {
-			return sample, err
-		}
-		time.Sleep(settleTime / 2)
-		if *timing, err = measured.run(ctx, t.FirstSet+run); err != nil {
-			return sample, fmt.Errorf("run %d: %w", run+1, err)
-		}
-		if err := gauges.stop(); err != nil {
-			return sample, err
-		}
-	}
-	sample.ServerCPUSeconds, sample.WireBytes = time.Duration(gauges.cpu.total).Seconds(), gauges.bytes.total
-	if sample.PeakMemoryBytes, err = peakMemory(measured.process()); err != nil {
-		return sample, err
-	}
-	// No verdict judges a limit, which is known by its weaker check.
+	// Baselines, which have the weaker checks, need no extra repetitions.
 	if t.Check == protocol.CheckValues && !t.Case.Insert && sample.Second.Seconds < steadyBelow.Seconds() {
-		if sample.Further, err = runFurther(ctx, measured, sample.Second, t.FirstSet+2); err != nil {
+		sample.Further, err = runFurther(ctx, measured, sample.Second, t.FirstSet+2)
+		if err != nil {
 			return sample, err
 		}
 	}
 	if t.LoadTest != nil {
-		if sample.LoadTest, err = runLoad(ctx, t, measured); err != nil {
+		sample.LoadTest, err = runLoadTest(ctx, t, measured)
+		if err != nil {
 			return sample, err
 		}
 	}
+	if session, ok := measured.(flightSQLClient); ok && t.Adapter.Name == protocol.BuiltinAdapter {
+		describeAdapter(ctx, t, session, &sample)
+	}
 	if t.Case.Custom && t.Verify(sample, nil) != nil {
-		// The client may not be the one at fault.
-		sample.AnswerChanged, err = fixture.AnswerChanged(ctx, server, t.Case)
+		// The client may not be at fault.
+		sample.AnswerChanged, err = fixture.AnswerMayVary(ctx, server, t.Case)
 	}
 	return sample, err
 }
 
-// runFurther runs the query again and again, each time just as the second, until the times have a steady median.
-func runFurther(ctx context.Context, measured client, second protocol.Timing, firstSet int) (further []protocol.Timing, _ error) {
+// runTwice times the runs on a new and on a reused connection, and reads the counters around each.
+func runTwice(ctx context.Context, t task, measured client, sample *protocol.Sample) error {
+	counters, err := openCounters(t.CPUCounter, t.BytesCounter)
+	if err != nil {
+		return err
+	}
+	defer counters.close()
+	for run, timing := range []*protocol.Timing{&sample.First, &sample.Second} {
+		if t.Case.Insert {
+			if err := fixture.RenewInsertTable(ctx, t.target.Server, run > 0); err != nil {
+				return err
+			}
+		}
+		runtime.GC() // frees the first result
+		// Reading the counters wakes the server's CPU, which should be idle again when the clock starts.
+		time.Sleep(settleTime / 2)
+		if err := counters.start(); err != nil {
+			return err
+		}
+		time.Sleep(settleTime / 2)
+		*timing, err = measured.run(ctx, t.FirstSet+run)
+		if err != nil {
+			return fmt.Errorf("run %d: %w", run+1, err)
+		}
+		if err := counters.stop(); err != nil {
+			return err
+		}
+	}
+	counters.record(sample)
+	return nil
+}
+
+// runFurther repeats the second run until the times have a steady median.
+func runFurther(ctx context.Context, measured client, second protocol.Timing, firstSet int) ([]protocol.Timing, error) {
+	var further []protocol.Timing
 	for seconds := []float64{second.Seconds}; !isSteady(seconds); {
 		runtime.GC()
 		time.Sleep(settleTime)

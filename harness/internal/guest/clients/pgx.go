@@ -12,11 +12,11 @@ import (
 )
 
 func init() {
-	drivers["pgx"] = func(t task) client { return &pgxClient{ordinary{task: t}} }
+	drivers["pgx"] = func(t task) client { return &pgxClient{pgxConnections{task: t}} }
 }
 
 // pgxClient uses the extended protocol in binary format, and pgx's cache of prepared statements.
-type pgxClient struct{ ordinary }
+type pgxClient struct{ pgxConnections }
 
 func (c *pgxClient) run(ctx context.Context, set int) (protocol.Timing, error) {
 	if c.Case.Insert {

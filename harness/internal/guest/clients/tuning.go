@@ -1,12 +1,12 @@
 package clients
 
 import (
-	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
-	"strings"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -37,26 +37,27 @@ func TuneProcess(memoryBytes int64) error {
 
 // preloadCode keeps a fresh container's reading of a program, through the image's layers, off the clock.
 func preloadCode(pid int) error {
-	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return err
 	}
-	for line := range strings.Lines(string(maps)) {
-		var start, end uintptr
-		var offset int64
-		var permissions string
-		_, path, isFile := strings.Cut(strings.TrimSpace(line), " /")
-		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &start, &end, &permissions, &offset); err != nil || !isFile {
+	mappings, err := process.ProcMaps()
+	if err != nil {
+		return err
+	}
+	for _, mapping := range mappings {
+		if !filepath.IsAbs(mapping.Pathname) {
 			continue
 		}
+		size := mapping.EndAddr - mapping.StartAddr
 		if pid == os.Getpid() {
-			if _, _, errno := unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_POPULATE_READ); errno == 0 {
+			if _, _, errno := unix.Syscall(unix.SYS_MADVISE, mapping.StartAddr, size, unix.MADV_POPULATE_READ); errno == 0 {
 				continue
 			}
 		}
-		// For another process, or before Linux 5.14, the page cache is as near as we get.
-		if file, err := os.Open("/" + path); err == nil {
-			_, _ = io.Copy(io.Discard, io.NewSectionReader(file, offset, int64(end-start)))
+		// For another process, or before Linux 5.14, the code can only be brought into the page cache.
+		if file, err := os.Open(mapping.Pathname); err == nil {
+			_, _ = io.Copy(io.Discard, io.NewSectionReader(file, mapping.Offset, int64(size)))
 			file.Close()
 		}
 	}

@@ -28,7 +28,7 @@ type wireClient struct {
 	task
 	thisProcess
 	conn net.Conn
-	// memory is new to the first run and reused by the second, which no client can better.
+	// memory is new to the first run and reused by the second, which is the best case for any client.
 	memory []byte
 }
 
@@ -37,7 +37,7 @@ func (c *wireClient) connect(context.Context) (float64, error) {
 		return 0, errors.New("wire needs a sender beside the server")
 	}
 	timing, err := timed(func() (err error) {
-		c.conn, err = link.DialPatiently(c.Sender)
+		c.conn, err = link.Dial(c.Sender)
 		return err
 	})
 	return timing.Seconds, err

@@ -75,10 +75,13 @@ func Relay(request protocol.Relay) error {
 		return listen(address, func(listener net.Listener) error { return l.serve(listener, target) })
 	}
 	const anyPort = "127.0.0.1:0"
-	_, gaugeErr := listen(request.Counter, func(listener net.Listener) error { return protocol.ServeCounter(listener, l.carried.Load) })
+	counters := func() protocol.Counters { return protocol.Counters{LinkBytes: l.carried.Load()} }
+	_, counterErr := listen(request.Counter, func(listener net.Listener) error {
+		return protocol.ServeCounters(listener, counters)
+	})
 	echo, echoErr := listen(anyPort, serveEcho)
 	trial, trialErr := route(anyPort, echo)
-	if err := errors.Join(gaugeErr, echoErr, trialErr); err != nil {
+	if err := errors.Join(counterErr, echoErr, trialErr); err != nil {
 		return err
 	}
 	if err := l.trim(trial); err != nil {
@@ -100,7 +103,7 @@ func (l *link) trim(echo string) error {
 	}
 	defer conn.Close()
 	measured, err := roundTrip(conn, l.roundTrip)
-	// More than this is a busy machine, which may be idle again by the first sample.
+	// A larger overhead comes from a busy machine, which may be idle again by the first sample.
 	const mostOverhead = 500 * time.Microsecond
 	l.delay.Store(int64(max(l.roundTrip-min(measured-l.roundTrip, mostOverhead), 0) / 2))
 	return err
@@ -162,7 +165,8 @@ func (l *link) take(w *wire, from *net.TCPConn, queue chan<- *piece) {
 	defer close(queue)
 	for {
 		p := l.buffers.Get().(*piece)
-		if p.length, _ = from.Read(p.buffer); p.length == 0 {
+		p.length, _ = from.Read(p.buffer)
+		if p.length == 0 {
 			return
 		}
 		l.carried.Add(int64(p.length))

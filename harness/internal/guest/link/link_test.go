@@ -57,7 +57,10 @@ func TestEveryByteArrivesAndIsCountedAfterAHalfClose(t *testing.T) {
 func TestALinkIsNeverFasterThanAskedAndConnectionsShareIt(t *testing.T) {
 	asked := protocol.LinkQuality{RoundTripSeconds: 0.01, BitsPerSecond: 80e6}
 	address := through(t, newLink(asked), serveEcho)
-	if measured, err := Sound(protocol.MeasureLink{Echo: address, Expected: asked}); err != nil || measured.RoundTripSeconds < 0.01 || measured.BitsPerSecond > 1.2*80e6 {
+	measured, err := Measure(protocol.MeasureLink{Echo: address, Expected: asked})
+	// The 2 MB that measure the rate take at least 0.2 seconds, and the round trip is then subtracted.
+	transferSeconds := 16e6/measured.BitsPerSecond + measured.RoundTripSeconds
+	if err != nil || measured.RoundTripSeconds < 0.01 || transferSeconds < 0.2 {
 		t.Errorf("got %+v, %v", measured, err)
 	}
 	var readers sync.WaitGroup
@@ -74,7 +77,8 @@ func TestALinkIsNeverFasterThanAskedAndConnectionsShareIt(t *testing.T) {
 			}
 		})
 	}
-	if readers.Wait(); time.Since(start) < 200*time.Millisecond {
+	readers.Wait()
+	if time.Since(start) < 200*time.Millisecond {
 		t.Errorf("2 MB took %s at 10 MB/s", time.Since(start))
 	}
 }

@@ -3,7 +3,6 @@ package probe
 import (
 	"path"
 	"slices"
-	"strings"
 )
 
 const cgroupRoot = "sys/fs/cgroup"
@@ -28,10 +27,12 @@ func (s system) cgroup() cgroup {
 // group mounted as the root.
 func (s system) controllerDir(controller string) string {
 	mount := path.Join(cgroupRoot, controller)
-	for line := range strings.SplitSeq(s.text("proc/self/cgroup"), "\n") {
-		parts := strings.SplitN(line, ":", 3)
-		if len(parts) == 3 && slices.Contains(strings.Split(parts[1], ","), controller) && s.has(path.Join(mount, parts[2])) {
-			return path.Join(mount, parts[2])
+	groups, _ := s.self.Cgroups()
+	for _, group := range groups {
+		// Version 2's only group lists no controllers.
+		matches := slices.Contains(group.Controllers, controller) || controller == "" && len(group.Controllers) == 0
+		if dir := path.Join(mount, group.Path); matches && s.has(dir) {
+			return dir
 		}
 	}
 	return mount
@@ -57,7 +58,7 @@ func limitOrZero(text string) int64 {
 }
 
 func (c cgroup) maySwap() bool {
-	if c.number("proc/meminfo", "SwapTotal") == 0 {
+	if _, swap := c.memoryAndSwap(); swap == 0 {
 		return false
 	}
 	if c.version == 2 {
@@ -99,12 +100,12 @@ func (c cgroup) memoryKills() int64 {
 
 // A Resources is the limits in force on the calling process.
 type Resources struct {
-	CPUs        string
-	MemoryBytes int64 // 0 if not capped
-	MaySwap     bool
+	CPUs        string `json:"cpus"`
+	MemoryBytes int64  `json:"memory_bytes"` // 0 if not capped
+	MaySwap     bool   `json:"may_swap"`
 }
 
-func (s system) confinement() Resources {
+func (s system) resources() Resources {
 	cpus, _ := s.allowedCPUs() // an empty list shows as a limit that did not hold
 	group := s.cgroup()
 	return Resources{CPUs: cpus.String(), MemoryBytes: group.memoryLimit(), MaySwap: group.maySwap()}

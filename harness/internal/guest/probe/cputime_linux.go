@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CPUTime returns the CPU time of all of a process's threads, from the clock that clock_getcpuclockid would name.
+// CPUTime returns the CPU time of all of a process's threads,
+// from the clock that clock_getcpuclockid would name.
 func CPUTime(pid int) (time.Duration, error) {
 	const schedulerClock = 2
 	var used unix.Timespec
@@ -15,8 +16,8 @@ func CPUTime(pid int) (time.Duration, error) {
 	return time.Duration(used.Nano()), err
 }
 
-// ownCPUSeconds is exact to the nanosecond, where the process's stat has only ticks.
-func ownCPUSeconds(stat procfs.ProcStat) float64 {
+// processCPUSeconds is exact to the nanosecond, where the process's stat has only ticks.
+func processCPUSeconds(stat procfs.ProcStat) float64 {
 	used, err := CPUTime(stat.PID)
 	if err != nil || stat.PID == 0 {
 		return stat.CPUTime()

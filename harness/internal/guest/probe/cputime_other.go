@@ -4,6 +4,6 @@ package probe
 
 import "github.com/prometheus/procfs"
 
-func ownCPUSeconds(stat procfs.ProcStat) float64 {
+func processCPUSeconds(stat procfs.ProcStat) float64 {
 	return stat.CPUTime()
 }

@@ -16,8 +16,8 @@ import (
 
 // A MachineInfo describes a machine as the calling process may use it.
 type MachineInfo struct {
-	Machine results.Machine
-	Cores   []Core `json:"Topology"`
+	Machine results.Machine `json:"machine"`
+	Cores   []Core          `json:"cores"`
 }
 
 // CPUs returns every usable logical CPU.
@@ -31,10 +31,10 @@ func (s MachineInfo) CPUs() cpuset.CPUSet {
 
 // ReadMachineInfo describes this machine.
 func ReadMachineInfo() (MachineInfo, error) {
-	return systemAt("/").survey()
+	return systemAt("/").machineInfo()
 }
 
-func (s system) survey() (MachineInfo, error) {
+func (s system) machineInfo() (MachineInfo, error) {
 	allowed, err := s.allowedCPUs()
 	if err != nil {
 		return MachineInfo{}, err
@@ -50,6 +50,7 @@ func (s system) survey() (MachineInfo, error) {
 
 	_, hugePages, _ := strings.Cut(s.text("sys/kernel/mm/transparent_hugepage/enabled"), "[")
 	hugePages, _, _ = strings.Cut(hugePages, "]")
+	memory, swap := s.memoryAndSwap()
 	return MachineInfo{Cores: cores, Machine: results.Machine{
 		CPUModel:      s.cpuModel(),
 		CPUs:          allowed.Size(),
@@ -57,8 +58,8 @@ func (s system) survey() (MachineInfo, error) {
 		CoreKinds:     describeKinds(cores),
 		Sockets:       distinct(cores, socketOf).Size(),
 		Nodes:         distinct(cores, nodeOf).Size(),
-		MemoryBytes:   s.number("proc/meminfo", "MemTotal") * kibibyte,
-		SwapBytes:     s.number("proc/meminfo", "SwapTotal") * kibibyte,
+		MemoryBytes:   memory,
+		SwapBytes:     swap,
 		Architecture:  runtime.GOARCH,
 		OS:            strings.Trim(s.field("etc/os-release", "PRETTY_NAME"), `"`),
 		Kernel:        s.text("proc/sys/kernel/osrelease"),
@@ -70,11 +71,15 @@ func (s system) survey() (MachineInfo, error) {
 }
 
 func (s system) allowedCPUs() (cpuset.CPUSet, error) {
-	cpus, err := cpuset.Parse(s.field("proc/self/status", "Cpus_allowed_list"))
-	if err != nil || cpus.IsEmpty() {
-		return cpus, fmt.Errorf("/proc/self/status lists no CPUs: measuring needs Linux, and this is %s", runtime.GOOS)
+	status, err := s.self.NewStatus()
+	if err != nil {
+		return cpuset.New(), fmt.Errorf("measuring needs Linux's /proc, and this is %s: %w", runtime.GOOS, err)
 	}
-	return cpus, nil
+	var cpus []int
+	for _, cpu := range status.CpusAllowedList {
+		cpus = append(cpus, int(cpu))
+	}
+	return cpuset.New(cpus...), nil
 }
 
 func (s system) cpuModel() string {
@@ -96,6 +101,9 @@ func (s system) virtualised() bool {
 	}
 	names := strings.ToLower(s.text("proc/sys/kernel/osrelease") + s.text("sys/class/dmi/id/sys_vendor") +
 		s.text("sys/class/dmi/id/product_name") + s.text("sys/hypervisor/type"))
-	return slices.ContainsFunc([]string{"linuxkit", "orbstack", "microsoft", "qemu", "kvm", "xen", "virtual", "vmware", "google", "amazon ec2"},
-		func(mark string) bool { return strings.Contains(names, mark) }) && !strings.Contains(names, ".metal")
+	hypervisors := []string{
+		"linuxkit", "orbstack", "microsoft", "qemu", "kvm", "xen", "virtual", "vmware", "google", "amazon ec2",
+	}
+	named := slices.ContainsFunc(hypervisors, func(hypervisor string) bool { return strings.Contains(names, hypervisor) })
+	return named && !strings.Contains(names, ".metal")
 }

@@ -3,6 +3,7 @@ package probe
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,9 +16,12 @@ import (
 
 // fake takes paths and contents in turn.
 func fake(t *testing.T, files ...string) system {
-	root := fstest.MapFS{}
+	root := fstest.MapFS{
+		"proc/1":    {Mode: fs.ModeDir},
+		"proc/self": {Mode: fs.ModeSymlink, Data: []byte("1")},
+	}
 	for i := 0; i < len(files); i += 2 {
-		root[files[i]] = &fstest.MapFile{Data: []byte(files[i+1])}
+		root[strings.Replace(files[i], "proc/self/", "proc/1/", 1)] = &fstest.MapFile{Data: []byte(files[i+1])}
 	}
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, root); err != nil {
@@ -27,7 +31,7 @@ func fake(t *testing.T, files ...string) system {
 }
 
 func TestBothCgroupVersionsReadAlike(t *testing.T) {
-	const status, meminfo = "Cpus_allowed:\tc\nCpus_allowed_list:\t2-3\n", "SwapTotal:  1024 kB\n"
+	const status, meminfo = "Cpus_allowed:\tc\nCpus_allowed_list:\t2-3\n", "MemTotal: 8 kB\nSwapTotal:  1024 kB\n"
 	for name, host := range map[string]system{
 		"version 1": fake(t, "proc/self/status", status, "proc/meminfo", meminfo,
 			"proc/self/cgroup", "4:memory:/docker/abc\n3:cpu,cpuacct:/docker/abc\n",
@@ -45,7 +49,7 @@ func TestBothCgroupVersionsReadAlike(t *testing.T) {
 			"sys/fs/cgroup/slice/cpu.stat", "usage_usec 1500000\nthrottled_usec 500000\n"),
 	} {
 		group := host.cgroup()
-		got := fmt.Sprint(host.confinement(), group.anonymousBytes(), group.memoryKills(), group.cpuSeconds(), group.throttledSeconds())
+		got := fmt.Sprint(host.resources(), group.anonymousBytes(), group.memoryKills(), group.cpuSeconds(), group.throttledSeconds())
 		if want := "{2-3 4096 false} 700 2 1.5 0.5"; got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
@@ -53,33 +57,36 @@ func TestBothCgroupVersionsReadAlike(t *testing.T) {
 }
 
 func TestDroppedLimitsShow(t *testing.T) {
+	const meminfo = "MemTotal: 8 kB\nSwapTotal: 8 kB"
 	for _, host := range []system{
-		fake(t, "proc/meminfo", "SwapTotal: 8 kB", "sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712"),
-		fake(t, "proc/meminfo", "SwapTotal: 8 kB", "sys/fs/cgroup/cgroup.controllers", "", "sys/fs/cgroup/memory.max", "max"),
+		fake(t, "proc/meminfo", meminfo, "sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712"),
+		fake(t, "proc/meminfo", meminfo, "sys/fs/cgroup/cgroup.controllers", "", "sys/fs/cgroup/memory.max", "max"),
 	} {
-		if got := host.confinement(); got.MemoryBytes != 0 || !got.MaySwap {
+		if got := host.resources(); got.MemoryBytes != 0 || !got.MaySwap {
 			t.Errorf("got %+v", got)
 		}
 	}
 }
 
-func TestSurveyGroupsUsableSiblings(t *testing.T) {
+func TestMachineInfoGroupsUsableSiblings(t *testing.T) {
 	const cpu = "sys/devices/system/cpu/cpu"
-	survey, err := fake(t, "proc/self/status", "Cpus_allowed_list:\t0-2",
+	info, err := fake(t, "proc/self/status", "Cpus_allowed_list:\t0-2",
 		"proc/cpuinfo", "model\t\t: 2\nmodel name\t: Some CPU\nflags\t\t: fpu hypervisor\n",
 		cpu+"0/topology/thread_siblings_list", "0,2", cpu+"1/topology/thread_siblings_list", "1,3",
+		cpu+"1/cache/index0/level", "1", cpu+"1/cache/index0/shared_cpu_list", "0-1",
+		cpu+"1/cache/index3/level", "3", cpu+"1/cache/index3/shared_cpu_list", "1,3",
 		cpu+"0/cpufreq/scaling_governor", "powersave", cpu+"1/cpufreq/scaling_governor", "performance",
-		"sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never").survey()
-	m := survey.Machine
-	got := fmt.Sprintln(survey.Cores, m.CPUModel, m.CPUs, m.Governor, m.HugePages, m.Virtualised)
-	if want := "[{[0 2] 0 0 0} {[1] 0 0 0}] Some CPU 3 performance,powersave madvise true\n"; err != nil || got != want {
+		"sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never").machineInfo()
+	m := info.Machine
+	got := fmt.Sprintln(info.Cores, m.CPUModel, m.CPUs, m.Governor, m.HugePages, m.Virtualised)
+	if want := "[{[0 2] 0 0 0 0} {[1] 0 0 0 1}] Some CPU 3 performance,powersave madvise true\n"; err != nil || got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-func TestLoadCountsOnlyTheNamedCPUs(t *testing.T) {
+func TestCPUUsageCountsOnlyTheNamedCPUs(t *testing.T) {
 	host := fake(t, "proc/stat", "cpu  9 9 9 9 9 9 9 9 0 0\ncpu0 900 0 0 0 0 0 0 900 0 0\ncpu1 100 20 30 777 5 6 7 25 0 0\nintr 1 2 3 4 5 6 7 8 9\n")
-	if got := host.load([]int{1}); got.BusySeconds != 1.5 || got.StealSeconds != 0.25 {
+	if got := host.cpuUsage([]int{1}); got.BusySeconds != 1.5 || got.StealSeconds != 0.25 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -117,13 +124,13 @@ func TestWatchSeesAChildsWork(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = parent.Wait() })
-	marksOut, marks := io.Pipe()
+	requestsOut, requests := io.Pipe()
 	answers, answersIn := io.Pipe()
 	defer answers.Close()
-	defer marks.Close()
-	go func() { _ = Watch(parent.Process.Pid, "", marksOut, answersIn) }()
+	defer requests.Close()
+	go func() { _ = Watch(parent.Process.Pid, "", requestsOut, answersIn) }()
 
-	watcher := NewWatcher(marks, answers)
+	watcher := NewWatcher(requests, answers)
 	if _, err := watcher.Mark(); err != nil {
 		t.Fatal(err)
 	}

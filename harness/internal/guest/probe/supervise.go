@@ -13,33 +13,34 @@ import (
 
 // A Command is a program to run under the probe.
 type Command struct {
-	Program   string
-	Arguments []string `json:",omitempty"`
-	Stdin     []byte
-	Timeout   time.Duration // 0 for none
+	Program   string        `json:"program"`
+	Arguments []string      `json:"arguments"`
+	Stdin     []byte        `json:"stdin"`
+	Timeout   time.Duration `json:"timeout"` // 0 for none
 	// Helper names a program that Program will start, if any.
-	Helper string
-	// Watch names the CPUs whose load is read.
-	Watch []int
+	Helper string `json:"helper"`
+	// Watch names the CPUs whose usage is read.
+	Watch []int `json:"watch"`
 }
 
 // An Outcome is how a command ended, and what the machine did meanwhile.
 type Outcome struct {
-	Stdout, Stderr []byte
+	Stdout []byte `json:"stdout"`
+	Stderr []byte `json:"stderr"`
 	// Failure says how the program ended, unless that was with status 0.
-	Failure     string
-	TimedOut    bool
-	OutOfMemory bool
+	Failure     string `json:"failure"`
+	TimedOut    bool   `json:"timed_out"`
+	OutOfMemory bool   `json:"out_of_memory"`
 
-	Started     time.Time
-	WallSeconds float64
+	Started     time.Time `json:"started"`
+	WallSeconds float64   `json:"wall_seconds"`
 	// CPUSeconds is the program's whole life, and its children's.
-	CPUSeconds  float64
-	Load        CPUUsage
-	Confinement Resources
+	CPUSeconds  float64   `json:"cpu_seconds"`
+	Load        CPUUsage  `json:"cpu_usage"`
+	Confinement Resources `json:"resources"`
 }
 
-// Supervise runs a command, and sleeps while it runs. The load is read just
+// Supervise runs a command, and sleeps while it runs. The CPU usage is read just
 // before and after, so the cost of starting a container is not part of it.
 func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	if command.Timeout > 0 {
@@ -54,7 +55,7 @@ func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	killGroup := func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
 	process.Cancel = killGroup
 	process.WaitDelay = time.Second
-	// Reading the programs through a storage driver in user space would count as other load.
+	// Reading the programs through a storage driver in user space would count as another program's work.
 	if err := readThrough(process.Path); err != nil {
 		return Outcome{}, errors.Join(process.Err, err)
 	}
@@ -63,7 +64,7 @@ func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	}
 
 	host := systemAt("/")
-	killsBefore, loadBefore, started := host.cgroup().memoryKills(), host.load(command.Watch), time.Now()
+	killsBefore, usageBefore, started := host.cgroup().memoryKills(), host.cpuUsage(command.Watch), time.Now()
 	if err := process.Start(); err != nil {
 		return Outcome{}, err
 	}
@@ -71,9 +72,9 @@ func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	outcome := Outcome{
 		Started:     started,
 		WallSeconds: time.Since(started).Seconds(),
-		Load:        host.load(command.Watch).since(loadBefore),
+		Load:        host.cpuUsage(command.Watch).since(usageBefore),
 		CPUSeconds:  (process.ProcessState.UserTime() + process.ProcessState.SystemTime()).Seconds(),
-		Confinement: host.confinement(),
+		Confinement: host.resources(),
 		OutOfMemory: host.cgroup().memoryKills() > killsBefore,
 		Stdout:      stdout.Bytes(),
 		Stderr:      stderr.Bytes(),

@@ -10,22 +10,29 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-const (
-	kibibyte = 1024
-	// ticksPerSecond is USER_HZ, the unit of CPU times under /proc.
-	ticksPerSecond = 100
-)
+// ticksPerSecond is USER_HZ, the unit of CPU times under /proc.
+const ticksPerSecond = 100
 
 // A system is a root folder with /proc and /sys in it. Kernels differ in which
 // files they have, so a missing one reads as empty or zero.
 type system struct {
 	root string
 	proc procfs.FS
+	self procfs.Proc
 }
 
 func systemAt(root string) system {
 	proc, _ := procfs.NewFS(filepath.Join(root, "proc")) // without it, every reading is zero
-	return system{root, proc}
+	self, _ := proc.Self()
+	return system{root, proc, self}
+}
+
+func (s system) memoryAndSwap() (memory, swap int64) {
+	info, err := s.proc.Meminfo()
+	if err != nil || info.MemTotalBytes == nil || info.SwapTotalBytes == nil {
+		return 0, 0
+	}
+	return int64(*info.MemTotalBytes), int64(*info.SwapTotalBytes)
 }
 
 func (s system) has(path string) bool {
@@ -44,7 +51,7 @@ func (s system) glob(pattern string) []string {
 	return paths
 }
 
-// field returns the rest of the first line that starts with key.
+// field returns the rest of the first line that starts with key. It is for the files that procfs does not parse.
 func (s system) field(path, key string) string {
 	const separators = ":= \t"
 	for line := range strings.Lines(s.text(path)) {

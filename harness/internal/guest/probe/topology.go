@@ -15,10 +15,13 @@ import (
 // A Core is one physical core.
 type Core struct {
 	// CPUs are its usable logical CPUs, in rising order.
-	CPUs []int
+	CPUs []int `json:"cpus"`
 	// Kind ranks the processor's kinds of core, from 0 for the fastest.
-	Kind         int
-	Socket, Node int
+	Kind   int `json:"kind"`
+	Socket int `json:"socket"`
+	Node   int `json:"node"`
+	// L3 is the lowest CPU that shares the core's L3 cache. It is 0 if the kernel does not say.
+	L3 int `json:"l3"`
 }
 
 // Holds reports whether any of the CPUs is on the core.
@@ -57,7 +60,8 @@ func (s system) cores(allowed cpuset.CPUSet) []Core {
 		// A kernel that hides the topology leaves each CPU a core of its own.
 		siblings := s.cpuList(cpuDir(cpu) + "/topology/thread_siblings_list").Intersection(allowed).Union(cpuset.New(cpu))
 		seen = seen.Union(siblings)
-		core := Core{CPUs: siblings.List(), Socket: int(max(leadingNumber(s.text(cpuDir(cpu)+"/topology/physical_package_id")), 0))}
+		socket := max(leadingNumber(s.text(cpuDir(cpu)+"/topology/physical_package_id")), 0)
+		core := Core{CPUs: siblings.List(), Socket: int(socket), L3: s.l3(cpu)}
 		for _, link := range s.glob(cpuDir(cpu) + "/node[0-9]*") {
 			core.Node = int(leadingNumber(strings.TrimPrefix(path.Base(link), "node")))
 		}
@@ -65,6 +69,15 @@ func (s system) cores(allowed cpuset.CPUSet) []Core {
 	}
 	s.rankKinds(cores)
 	return cores
+}
+
+func (s system) l3(cpu int) int {
+	for _, cache := range s.glob(cpuDir(cpu) + "/cache/index[0-9]*") {
+		if sharers := s.cpuList(cache + "/shared_cpu_list"); s.text(cache+"/level") == "3" && !sharers.IsEmpty() {
+			return sharers.List()[0]
+		}
+	}
+	return 0
 }
 
 // slowerKind is how far below a kind's fastest core the next kind begins.
@@ -84,7 +97,11 @@ func (s system) rankKinds(cores []Core) {
 	ratings := make([]rated, len(cores))
 	for i, core := range cores {
 		dir := cpuDir(core.CPUs[0])
-		ratings[i] = rated{core: &cores[i], capacity: leadingNumber(s.text(dir + "/cpu_capacity")), clock: leadingNumber(s.text(dir + "/cpufreq/cpuinfo_max_freq"))}
+		ratings[i] = rated{
+			core:     &cores[i],
+			capacity: leadingNumber(s.text(dir + "/cpu_capacity")),
+			clock:    leadingNumber(s.text(dir + "/cpufreq/cpuinfo_max_freq")),
+		}
 		if core.Holds(atoms) {
 			ratings[i].atom = 1
 		}
@@ -129,11 +146,17 @@ func distinct(cores []Core, of func(Core) int) cpuset.CPUSet {
 
 func socketOf(c Core) int { return c.Socket }
 func nodeOf(c Core) int   { return c.Node }
+func l3Of(c Core) int     { return c.L3 }
 
 // Placement describes the cores that the CPUs are on.
 func (s MachineInfo) Placement(cpus cpuset.CPUSet) results.Placement {
 	cores := slices.DeleteFunc(slices.Clone(s.Cores), func(c Core) bool { return !c.Holds(cpus) })
-	placement := results.Placement{Cores: len(cores), Sockets: distinct(cores, socketOf).String(), Nodes: distinct(cores, nodeOf).String()}
+	placement := results.Placement{
+		Cores:    len(cores),
+		Sockets:  distinct(cores, socketOf).String(),
+		Nodes:    distinct(cores, nodeOf).String(),
+		L3Caches: distinct(cores, l3Of).Size(),
+	}
 	if describeKinds(s.Cores) != "" {
 		for _, kind := range distinct(cores, func(c Core) int { return c.Kind }).List() {
 			placement.Kinds = append(placement.Kinds, KindName(kind))

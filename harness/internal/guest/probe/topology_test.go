@@ -51,12 +51,12 @@ func TestKindsSocketsAndNodes(t *testing.T) {
 		{"two Xeon Silver 4110", []cluster{{8, 2, 3000, 0, 0, false}, {8, 2, 3000, 0, 1, false}}, "", 2},
 		{"a guest that is told no clock", []cluster{{2, 1, 0, 0, 0, false}}, "", 1},
 	} {
-		survey, err := fakeProcessor(t, test.clusters...).survey()
-		if m := survey.Machine; err != nil || m.CoreKinds != test.kinds || m.Nodes != test.nodes || m.Sockets != test.nodes {
+		info, err := fakeProcessor(t, test.clusters...).machineInfo()
+		if m := info.Machine; err != nil || m.CoreKinds != test.kinds || m.Nodes != test.nodes || m.Sockets != test.nodes {
 			t.Errorf("%s: got %+v, %v", test.name, m, err)
 		}
-		if slowFirst := test.clusters[0].capacity == 414; slowFirst != (survey.Cores[0].Kind == 1) {
-			t.Errorf("%s: the first core is of kind %d", test.name, survey.Cores[0].Kind)
+		if slowFirst := test.clusters[0].capacity == 414; slowFirst != (info.Cores[0].Kind == 1) {
+			t.Errorf("%s: the first core is of kind %d", test.name, info.Cores[0].Kind)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (r *Runtime) Outline() (outline probe.MachineInfo, here bool, err error) {
 // survey describes the machine as a container on those CPUs sees it. An empty list is all.
 func (r *Runtime) survey(ctx context.Context, cpus string) (probe.MachineInfo, error) {
 	output, err := r.Engine.Output(ctx, docker.Spec{
-		Image: r.client.ID, Role: "survey", CPUs: cpus, Entrypoint: []string{build.Probe.Name, "survey"},
+		Image: r.client.ID, Role: "survey", CPUs: cpus, Entrypoint: []string{build.Probe.Name, "machine"},
 	})
 	if err != nil {
 		return probe.MachineInfo{}, err
@@ -47,7 +47,7 @@ func (r *Runtime) survey(ctx context.Context, cpus string) (probe.MachineInfo, e
 func (r *Runtime) Calibrate(ctx context.Context, serverCPU, clientCPU int) (costs results.Calibration, err error) {
 	output, err := r.Engine.Output(ctx, docker.Spec{
 		Image: r.client.ID, Role: "survey", Run: r.runID,
-		Entrypoint: []string{build.Probe.Name, "character", fmt.Sprint(serverCPU), fmt.Sprint(clientCPU)},
+		Entrypoint: []string{build.Probe.Name, "calibrate", fmt.Sprint(serverCPU), fmt.Sprint(clientCPU)},
 	})
 	if err == nil {
 		err = json.Unmarshal(output, &costs)

@@ -2,10 +2,10 @@ package results
 
 import "slices"
 
-// A Workload is a folder of SQL, as it was read.
+// A Workload is a folder or a file of SQL, as it was read.
 type Workload struct {
 	Name string `json:"name"`
-	// Custom marks a user's folder.
+	// Custom marks a user's workload.
 	Custom bool `json:"own,omitempty"`
 	// Insert means that clients fill the table "data", and Query reads it back.
 	Insert bool `json:"insert,omitempty"`
@@ -24,6 +24,10 @@ type Workload struct {
 	Folder string `json:"-"`
 	// Files are those that Prepare reads. The run's folder keeps their contents.
 	Files []File `json:"files,omitempty"`
+	// Includes names those of Files that are run with \i.
+	Includes []string `json:"includes,omitempty"`
+	// Packages are Debian's, for the server's image. $PG_MAJOR stands for PostgreSQL's major version.
+	Packages []string `json:"packages,omitempty"`
 	// Sizeless means that neither script uses :rows.
 	Sizeless bool `json:"sizeless,omitempty"`
 	// RowsLost marks a query of format 1 whose :rows was overwritten by the size of its result.

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"io"
 	"io/fs"
@@ -22,33 +24,44 @@ var (
 	quotedOrWord   = regexp.MustCompile(`'((?:[^']|'')*)'|[^\s';]+`)
 )
 
-// findFiles describes the files of a folder that a script's commands name, and
-// those that the scripts it includes name. It also returns the text of all those scripts.
-func findFiles(ctx context.Context, folder fs.FS, script string) (files []results.File, scripts string, err error) {
+// findFiles fills in the files of a folder that a workload's script names, and those that the scripts it
+// includes name. It returns the text of all those scripts.
+func findFiles(ctx context.Context, folder fs.FS, w *results.Workload) (scripts string, err error) {
 	type source struct{ dir, text string }
-	for queue := []source{{".", script}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []source{{".", w.Prepare}}; len(queue) > 0; queue = queue[1:] {
 		scripts += queue[0].text + "\n"
 		for _, command := range readingCommand.FindAllStringSubmatch(commentLine.ReplaceAllString(queue[0].text, ""), -1) {
-			includes := strings.HasPrefix(command[1], "i")
 			for _, name := range namesIn(command[0], queue[0].dir) {
-				info, err := fs.Stat(folder, name)
-				if err != nil || !info.Mode().IsRegular() || slices.ContainsFunc(files, func(f results.File) bool { return f.Name == name }) {
+				if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
 					continue // psql reports a file that is missing, with its line
 				}
-				var content strings.Builder
-				keep := io.Discard
-				if includes && info.Size() <= largestIncluded {
-					keep = &content
+				if !slices.ContainsFunc(w.Files, func(file results.File) bool { return file.Name == name }) {
+					file, err := results.CopyFile(ctx, io.Discard, folder, name)
+					if err != nil {
+						return "", err
+					}
+					w.Files = append(w.Files, file)
 				}
-				file, err := results.CopyFile(ctx, keep, folder, name)
-				if err != nil {
-					return nil, "", err
+				if strings.HasPrefix(command[1], "i") && !slices.Contains(w.Includes, name) {
+					w.Includes = append(w.Includes, name)
+					queue = append(queue, source{path.Dir(name), includedText(folder, name)})
 				}
-				files, queue = append(files, file), append(queue, source{path.Dir(name), content.String()})
 			}
 		}
 	}
-	return files, scripts, nil
+	return scripts, nil
+}
+
+// includedText returns a small script, gzipped or not. It leaves the errors of a damaged file to the loading.
+func includedText(folder fs.FS, name string) string {
+	if info, err := fs.Stat(folder, name); err != nil || info.Size() > largestIncluded {
+		return ""
+	}
+	text, _ := fs.ReadFile(folder, name)
+	if unzipped, err := gzip.NewReader(bytes.NewReader(text)); err == nil {
+		text, _ = io.ReadAll(io.LimitReader(unzipped, largestIncluded))
+	}
+	return string(text)
 }
 
 // namesIn returns each word of a command as a path, from the folder and from the script's own.

@@ -18,6 +18,7 @@ const manifestFile = "workload.toml"
 type manifest struct {
 	Direction string        `toml:"direction"`
 	Check     results.Check `toml:"check"`
+	Packages  []string      `toml:"packages"`
 	// Order places a built-in workload in lists.
 	Order  int            `toml:"order"`
 	PerRow results.PerRow `toml:"per_row"`
@@ -46,7 +47,7 @@ func readManifest(folder fs.FS, dir string) (m manifest, err error) {
 }
 
 func (m manifest) apply(w *results.Workload) error {
-	w.PerRow, w.Insert = m.PerRow, m.Direction == "insert"
+	w.PerRow, w.Packages, w.Insert = m.PerRow, m.Packages, m.Direction == "insert"
 	if m.Check != "values" {
 		w.Check = m.Check
 	}

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -27,6 +28,9 @@ const (
 	separators = ",;\t"
 	blankRow   = separators + " \n"
 )
+
+// titleAdvice is for a line that may be a title. If it were taken for the header, the header would pass for values.
+const titleAdvice = "remove any title, and put one header line right above the values"
 
 // separatorHint is a first line that is meant for Excel.
 var separatorHint = regexp.MustCompile(`(?i)^sep=.`)
@@ -59,6 +63,22 @@ func bind(query string, values []string) protocol.Binding {
 	return protocol.Binding{Values: values, Query: literal.String()}
 }
 
+// positional rewrites a query for drivers whose placeholder is a question mark.
+func positional(query string) (rewritten protocol.Positional) {
+	var text strings.Builder
+	for t := range tokens(query) {
+		if n := placeholder(t); n > 0 {
+			// The spaces keep a placeholder from joining an operator, such as jsonb's question mark.
+			t.text, rewritten.Order = " ? ", append(rewritten.Order, n-1)
+		} else if t.text == "?" {
+			t.text = "??"
+		}
+		text.WriteString(t.text)
+	}
+	rewritten.Query = text.String()
+	return rewritten
+}
+
 // readParameters returns the sets of values for a query that takes some.
 func readParameters(folder fs.FS, dir, queryFile, query string) ([][]string, error) {
 	count := parameterCount(query)
@@ -72,7 +92,8 @@ func readParameters(folder fs.FS, dir, queryFile, query string) ([][]string, err
 	where := filepath.Join(dir, name)
 	info, err := fs.Stat(folder, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s takes parameters: list their values in %s, under a header line", filepath.Join(dir, queryFile), where)
+		return nil, fmt.Errorf("%s takes parameters: list their values in %s, under a header line",
+			filepath.Join(dir, queryFile), where)
 	}
 	if err == nil && (info.Size() > largestParameters || !info.Mode().IsRegular()) {
 		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", where, largestParameters>>20)
@@ -96,7 +117,8 @@ func parseParameters(saved []byte, count int) (sets [][]string, err error) {
 	text = textfile.UnixLines(text)
 	text = strings.TrimPrefix(text, separatorHint.FindString(text))
 	reader := newParameterReader(text, count)
-	for header := true; ; {
+	var headerLine int
+	for {
 		start := reader.InputOffset()
 		values, err := reader.Read()
 		switch {
@@ -109,20 +131,28 @@ func parseParameters(saved []byte, count int) (sets [][]string, err error) {
 		case strings.Trim(text[start:reader.InputOffset()], blankRow) == "":
 			continue
 		}
+		header := headerLine == 0
 		values = withoutPadding(values, count)
 		line, _ := reader.FieldPos(0)
 		_, notNumber := strconv.ParseFloat(values[0], 64)
 		switch {
 		case len(values) != count:
-			return nil, fmt.Errorf("line %d has %d values, and the query takes %d: give it one column for each", line, len(values), count)
+			return nil, fmt.Errorf("line %d has %d values, and the query takes %d: give it one column for each",
+				line, len(values), count)
+		case header && slices.Contains(values, ""):
+			return nil, fmt.Errorf("line %d does not name every column: %s", line, titleAdvice)
+		case !header && len(sets) == 0 && line > headerLine+1:
+			return nil, fmt.Errorf("line %d is followed by an empty line: %s", headerLine, titleAdvice)
 		case header && notNumber == nil:
 			return nil, fmt.Errorf("line %d holds values: put a header line above it", line)
 		case len(sets) == mostSets:
 			return nil, fmt.Errorf("there are more than %d sets: keep a sample of them", mostSets)
-		case !header:
+		case header:
+			// A quoted name may span lines.
+			headerLine = strings.Count(text[:reader.InputOffset()], "\n")
+		default:
 			sets = append(sets, values)
 		}
-		header = false
 	}
 }
 
@@ -133,7 +163,8 @@ func newParameterReader(text string, count int) *csv.Reader {
 	reader.FieldsPerRecord = -1
 	for _, separator := range separators {
 		if strings.Count(header, string(separator)) >= max(count-1, 1) {
-			reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t' && strings.Contains(header, string(separator)+" ")
+			reader.Comma = separator
+			reader.TrimLeadingSpace = separator != '\t' && strings.Contains(header, string(separator)+" ")
 		}
 	}
 	return reader

@@ -22,7 +22,8 @@ func onlyStatement(text string) (string, error) {
 		case t.kind == unclosed:
 			return "", fmt.Errorf("%d: the quote or comment that starts here is never closed", lineAt(text, t.start))
 		case t.text == `\`:
-			return "", fmt.Errorf("%d: only psql understands a backslash command: keep to plain SQL here", lineAt(text, t.start))
+			return "", fmt.Errorf("%d: only psql understands a backslash command: keep to plain SQL here",
+				lineAt(text, t.start))
 		case t.text == ";":
 			closed = true
 		case closed:
@@ -74,8 +75,17 @@ func ForClient(w results.Workload, rows, seed int64) protocol.Workload {
 		bindings = append(bindings, bind(query, values))
 	}
 	return protocol.Workload{
-		Name: w.Name, Custom: w.Custom, Insert: w.Insert, Prepare: w.Prepare, Query: query, Bindings: bindings, Check: protocol.Check(w.Check),
-		QueryFile: cmp.Or(w.QueryFile, w.Name+"/"+QueryFile), QueryLine: firstLineOfCode(w.Query),
+		Name:       w.Name,
+		Custom:     w.Custom,
+		Insert:     w.Insert,
+		Prepare:    w.Prepare,
+		Includes:   w.Includes,
+		Query:      query,
+		Positional: positional(query),
+		Bindings:   bindings,
+		Check:      protocol.Check(w.Check),
+		QueryFile:  cmp.Or(w.QueryFile, w.Name+"/"+QueryFile),
+		QueryLine:  firstLineOfCode(w.Query),
 	}
 }
 

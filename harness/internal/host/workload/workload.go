@@ -1,4 +1,4 @@
-// Package workload reads what is to be measured: a built-in folder of sql/, or a user's own.
+// Package workload reads what is to be measured: a built-in folder of sql/, or a user's.
 package workload
 
 import (
@@ -56,27 +56,44 @@ func Builtin(name string) (results.Workload, error) {
 }
 
 // LoadFolder reads a user's folder, which makes one workload for each of its queries.
-func LoadFolder(ctx context.Context, dir string) ([]results.Workload, error) {
-	info, err := os.Stat(dir)
+// It also takes a file that holds one query.
+func LoadFolder(ctx context.Context, location string) ([]results.Workload, error) {
+	info, err := os.Stat(location)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("unknown workload %q: name one of %s, or a folder that holds %s",
-			dir, strings.Join(Builtins(), ", "), QueryFile)
+		return nil, fmt.Errorf("unknown workload %q: name one of %s, a file with a query, or a folder that holds %s",
+			location, strings.Join(Builtins(), ", "), QueryFile)
 	case err != nil:
 		return nil, fmt.Errorf("read workload: %w", err)
 	case !info.IsDir():
-		return nil, fmt.Errorf("workload %q is a file: name a folder that holds %s", dir, QueryFile)
+		return loadFile(location)
 	}
-	absolute, err := filepath.Abs(dir)
+	absolute, err := filepath.Abs(location)
 	if err != nil {
 		return nil, err
 	}
-	w := results.Workload{Name: filepath.Base(absolute), Custom: true, Folder: absolute}
-	if slices.Contains(Builtins(), w.Name) {
-		// Results are matched by name, and these must not pass for the built-in's.
-		w.Name = "own-" + w.Name
+	w := results.Workload{Name: customName(filepath.Base(absolute)), Custom: true, Folder: absolute}
+	return read(ctx, os.DirFS(location), location, w)
+}
+
+// customName keeps a user's workload from passing for a built-in workload, since results are matched by name.
+func customName(name string) string {
+	if slices.Contains(Builtins(), name) {
+		return "own-" + name
 	}
-	return read(ctx, os.DirFS(dir), dir, w)
+	return name
+}
+
+// loadFile makes a workload of one query, which loads no data.
+func loadFile(location string) ([]results.Workload, error) {
+	dir, file := filepath.Dir(location), filepath.Base(location)
+	name := cmp.Or(strings.TrimSuffix(file, filepath.Ext(file)), file)
+	w, err := readQuery(os.DirFS(dir), dir, file, results.Workload{Name: customName(name), Custom: true})
+	if err != nil {
+		return nil, err
+	}
+	w.QueryFile, w.Sizeless = file, !QueryUsesRows(w.Query)
+	return []results.Workload{w}, nil
 }
 
 // read completes common from a folder, once for each query.
@@ -88,7 +105,8 @@ func read(ctx context.Context, folder fs.FS, dir string, common results.Workload
 	if err := described.apply(&common); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, manifestFile), err)
 	}
-	if common.Prepare, err = readScript(folder, dir, PrepareFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	common.Prepare, err = readScript(folder, dir, PrepareFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	all, err := readQueries(folder, dir, common)
@@ -97,13 +115,15 @@ func read(ctx context.Context, folder fs.FS, dir string, common results.Workload
 	}
 	scripts := common.Prepare
 	if common.Custom {
-		if common.Files, scripts, err = findFiles(ctx, folder, common.Prepare); err != nil {
+		scripts, err = findFiles(ctx, folder, &common)
+		if err != nil {
 			return nil, fmt.Errorf("read workload %q: %w", dir, err)
 		}
 	}
 	loadUsesRows := common.Insert || scriptUsesRows(scripts)
 	for i := range all {
-		all[i].Files, all[i].Sizeless = common.Files, !loadUsesRows && !QueryUsesRows(all[i].Query)
+		all[i].Files, all[i].Includes = common.Files, common.Includes
+		all[i].Sizeless = !loadUsesRows && !QueryUsesRows(all[i].Query)
 	}
 	return all, nil
 }
@@ -128,7 +148,8 @@ func readQueries(folder fs.FS, dir string, common results.Workload) ([]results.W
 		all = append(all, w)
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("workload %q has no %s: put the SELECT to measure in a file of that name, or several in %s/NAME.sql", dir, QueryFile, queriesFolder)
+		return nil, fmt.Errorf("workload %q has no %s: put the SELECT to measure in a file of that name, "+
+			"or several in %s/NAME.sql", dir, QueryFile, queriesFolder)
 	}
 	return all, nil
 }
@@ -138,7 +159,8 @@ func readQuery(folder fs.FS, dir, name string, w results.Workload) (results.Work
 	if err != nil {
 		return w, err
 	}
-	if w.Query, err = onlyStatement(query); err != nil {
+	w.Query, err = onlyStatement(query)
+	if err != nil {
 		return w, fmt.Errorf("%s:%w", filepath.Join(dir, name), err)
 	}
 	w.QueryFile = path.Join(w.Name, name)
@@ -152,8 +174,9 @@ func readScript(folder fs.FS, dir, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read workload %q: %w", dir, err)
 	}
-	for _, entry := range entries { // sorted, so the lower-case name wins
-		if strings.EqualFold(entry.Name(), name) {
+	exact := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	for _, entry := range entries {
+		if !exact && strings.EqualFold(entry.Name(), name) {
 			name = entry.Name()
 		}
 	}

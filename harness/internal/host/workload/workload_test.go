@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -85,12 +87,12 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 	}
 }
 
-func TestBadPathsNameTheCure(t *testing.T) {
+func TestBadPathsNameTheFix(t *testing.T) {
 	dir := folder(t, "mine", map[string]string{PrepareFile: ""})
 	for path, want := range map[string]string{
 		"integers":                      "name one of integer, string",
 		dir:                             "has no query.sql",
-		filepath.Join(dir, PrepareFile): "name a folder",
+		filepath.Join(dir, PrepareFile): "prepare.sql:1: there is no statement",
 	} {
 		if _, err := load(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
@@ -146,6 +148,9 @@ func TestOnlyTheFilesThatAScriptReadsAreTaken(t *testing.T) {
 		PrepareFile:    "-- \\i secret.txt with :rows\n\\copy orders FROM './my orders.csv' CSV\n\\i dump/all.sql\n\\copy t FROM '../outside'\nSELECT 'secret.txt', 1::rows",
 		"dump/all.sql": "\\ir part.sql", "dump/part.sql": "\\i dump/all.sql", "my orders.csv": "1,2\n", "secret.txt": "", "../outside": "",
 	}))
+	if strings.Join(got.Includes, "|") != "dump/all.sql|dump/part.sql" {
+		t.Errorf("the includes are %q", got.Includes)
+	}
 	var names []string
 	for _, file := range got.Files {
 		names = append(names, file.Name)
@@ -160,6 +165,7 @@ func TestWhereRowsIsUsed(t *testing.T) {
 		{QueryFile: "SELECT :rows"},
 		{QueryFile: "SELECT 1", PrepareFile: "SELECT :'rows'"},
 		{QueryFile: "SELECT 1", PrepareFile: "\\i more.sql", "more.sql": "SELECT :rows"},
+		{QueryFile: "SELECT 1", PrepareFile: "\\i more.sql.gz", "more.sql.gz": gzipped(t, "SELECT :rows")},
 	} {
 		if got, err := load(folder(t, "mine", files)); err != nil || got.Sizeless {
 			t.Errorf("%q: got %+v, %v", files, got, err)
@@ -199,7 +205,10 @@ func TestParameters(t *testing.T) {
 		}
 	}
 	for saved, want := range map[string]string{
-		"id,name": "no values", "7,a\n8,b": "line 1 holds values", "id;name\n7,a": "line 2 has 1 values", "id,name\n7,a\n8,\"b": "line 3",
+		"Customers to look up,\n,\ncustomer,region\nc1,north\nc2,south\n": "line 1 does not name every column",
+		"Customers, by region\n\ncustomer,region\nc1,north\n":             "line 1 is followed by an empty line",
+		"Customers\ncustomer,region\nc1,north\n":                          "line 1 has 1 values",
+		"id,name":                                                         "no values", "7,a\n8,b": "line 1 holds values", "id;name\n7,a": "line 2 has 1 values", "id,name\n7,a\n8,\"b": "line 3",
 		"id,name\n7,caf\xe9": "not UTF-8", "id,name\n" + strings.Repeat("7,a\n", 1001): "more than 1000",
 	} {
 		if _, err := load(folder(t, "mine", map[string]string{QueryFile: query, parametersFile: saved})); err == nil || !strings.Contains(err.Error(), want) {
@@ -208,5 +217,36 @@ func TestParameters(t *testing.T) {
 	}
 	if _, err := load(folder(t, "mine", map[string]string{"queries/a.sql": query})); err == nil || !strings.Contains(err.Error(), "queries/a.csv") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func gzipped(t *testing.T, text string) string {
+	var packed strings.Builder
+	writer := gzip.NewWriter(&packed)
+	_, err := writer.Write([]byte(text))
+	if err := errors.Join(err, writer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return packed.String()
+}
+
+func TestOneFileIsAWorkload(t *testing.T) {
+	dir := folder(t, "mine", map[string]string{
+		"Sales.sql": "SELECT $1;", "Sales.csv": "id\n7\n", "wide.sql": "SELECT :rows", PrepareFile: "DROP TABLE t",
+	})
+	got, err := load(filepath.Join(dir, "Sales.sql"))
+	if err != nil || got.Name != "Sales" || !got.Custom || !got.Sizeless || got.Prepare != "" ||
+		got.Query != "SELECT $1" || got.QueryFile != "Sales.sql" || got.Parameters[0][0] != "7" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := load(filepath.Join(dir, "wide.sql")); err != nil || got.Name != "own-wide" || got.Sizeless {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestPositionalPlaceholders(t *testing.T) {
+	got := positional("SELECT '$1?', doc?$2, $1, $2 -- $3?")
+	if got.Query != "SELECT '$1?', doc?? ? ,  ? ,  ?  -- $3?" || !slices.Equal(got.Order, []int{1, 0, 1}) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -46,7 +46,7 @@ func startAdapter(t *testing.T, adapter *plainAdapter) (protocol.Server, protoco
 	t.Cleanup(service.Shutdown)
 
 	server := protocol.Server{URL: postgres.URL, Flight: "grpc://" + listener.Addr().String()}
-	answer, err := do(protocol.Job{Server: server, Inspect: &protocol.Inspect{}})
+	answer, err := do(protocol.Job{Server: server, Inspect: &protocol.Inspect{WaitSeconds: 60}})
 	must(t, err)
 	return server, answer.Server.Adapter
 }

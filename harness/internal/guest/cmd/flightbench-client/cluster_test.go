@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"net/url"
@@ -32,14 +33,28 @@ var socketDir = fmt.Sprint("@flightbench-test-", os.Getpid())
 
 var errMissing = errors.New("these tests need PostgreSQL's server, psql, a C compiler and libpq's headers")
 
+var missing error
+
 func TestMain(m *testing.M) {
 	err := withCluster(func() { m.Run() })
+	if errors.Is(err, errMissing) && os.Getenv("CI") != "true" {
+		missing = err
+		flag.Parse()
+		_ = flag.Set("test.run", "^TestPrerequisites$")
+		os.Exit(m.Run())
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		if !errors.Is(err, errMissing) || os.Getenv("CI") == "true" {
-			os.Exit(1)
-		}
+		os.Exit(1)
 	}
+}
+
+// TestPrerequisites is the only test that runs without them, so that its skip shows in the summary.
+func TestPrerequisites(t *testing.T) {
+	if missing != nil {
+		t.Skip(missing)
+	}
+	execute(t, postgres, "SELECT 1")
 }
 
 func withCluster(run func()) error {
@@ -104,7 +119,8 @@ func startPostgres(dir string) (*exec.Cmd, error) {
 	if err := os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644); err != nil {
 		return nil, err
 	}
-	err = runCommand(asOwner("initdb", "--username=postgres", "--auth=scram-sha-256", "--pwfile="+filepath.Join(dir, "password"),
+	// The tests log in a thousand times, and SCRAM is slow by design.
+	err = runCommand(asOwner("initdb", "--username=postgres", "--auth=md5", "--pwfile="+filepath.Join(dir, "password"),
 		"--no-sync", "--no-locale", "--encoding=UTF8"))
 	if err != nil {
 		return nil, err

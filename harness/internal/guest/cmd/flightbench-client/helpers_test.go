@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"strings"
@@ -38,7 +39,8 @@ func wantError(t tester, err error, parts ...string) {
 
 // do sends a job as the harness does.
 func do(request protocol.Job) (protocol.Answer, error) {
-	encoded, err := protocol.Encode(request, protocol.Version)
+	request.Version = protocol.Version
+	encoded, err := json.Marshal(request)
 	if err != nil {
 		return protocol.Answer{}, err
 	}

@@ -22,12 +22,17 @@ func main() {
 	// A context that cannot be cancelled spares pgx a watcher for each call. A signal simply ends the process.
 	answer, err := serve(context.Background(), os.Stdin)
 	if err != nil {
-		answer = protocol.Answer{Error: err.Error(), Refused: clients.IsRefusal(err)}
+		answer = answerWith(err)
 	}
-	if err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(answer)); err != nil {
+	if err := errors.Join(err, json.NewEncoder(os.Stdout).Encode(answer)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+func answerWith(err error) protocol.Answer {
+	_, queryFailed := errors.AsType[fixture.QueryError](err)
+	return protocol.Answer{Error: err.Error(), Refused: clients.IsRefusal(err), QueryFailed: queryFailed}
 }
 
 func serve(ctx context.Context, input io.Reader) (protocol.Answer, error) {
@@ -38,13 +43,15 @@ func serve(ctx context.Context, input io.Reader) (protocol.Answer, error) {
 		return protocol.Answer{}, fmt.Errorf("read the job: %w", err)
 	}
 	if request.Version != protocol.Version {
-		return protocol.Answer{}, fmt.Errorf("the job is of protocol %d, and this program speaks %d", request.Version, protocol.Version)
+		return protocol.Answer{}, fmt.Errorf("the job is of protocol %d, and this program speaks %d",
+			request.Version, protocol.Version)
 	}
 	if err := fixture.IgnoreEnvironment(); err != nil {
 		return protocol.Answer{}, err
 	}
 	if request.Prepare != nil || request.ReadBack != nil {
-		watched, stop := fixture.Watch(ctx, request.Server, time.Duration(request.TimeoutSeconds*float64(time.Second)))
+		timeout := time.Duration(request.TimeoutSeconds * float64(time.Second))
+		watched, stop := fixture.Watch(ctx, request.Server, timeout)
 		defer stop()
 		answer, err := carryOut(watched, request)
 		return answer, cmp.Or(context.Cause(watched), err)
@@ -84,7 +91,7 @@ func carryOut(ctx context.Context, request protocol.Job) (protocol.Answer, error
 	case request.Relay != nil:
 		return protocol.Answer{}, link.Relay(*request.Relay)
 	case request.MeasureLink != nil:
-		quality, err := link.Sound(*request.MeasureLink)
+		quality, err := link.Measure(*request.MeasureLink)
 		return protocol.Answer{Link: &quality}, err
 	}
 	return protocol.Answer{}, errors.New("the job asks for nothing")

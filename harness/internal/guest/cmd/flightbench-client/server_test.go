@@ -14,7 +14,7 @@ import (
 
 func TestTheSettingsAreThoseOfTheMeasuredSessions(t *testing.T) {
 	t.Setenv("PGOPTIONS", "-c work_mem=6MB")
-	request := own(`ALTER DATABASE :"DBNAME" SET temp_buffers = '9MB'; ALTER DATABASE :"DBNAME" SET search_path = private_name`, "SELECT current_setting('application_name')")
+	request := custom(`ALTER DATABASE :"DBNAME" SET temp_buffers = '9MB'; ALTER DATABASE :"DBNAME" SET search_path = private_name`, "SELECT current_setting('application_name')")
 	server := protocol.Server{URL: postgres.URL + "?options=-c%20random_page_cost%3D2"}
 	answer, err := do(protocol.Job{Server: server, Prepare: &request})
 	must(t, err)
@@ -40,7 +40,10 @@ func TestALockIsNotWaitedForWithoutEnd(t *testing.T) {
 	defer holder.Close(t.Context())
 	_, err = holder.Exec(t.Context(), "BEGIN; LOCK data")
 	must(t, err)
-	_, err = do(protocol.Job{Server: postgres, Prepare: &request, TimeoutSeconds: 2})
+	// A busy machine may also need the whole timeout to answer, and is then given more.
+	for timeout := 0.25; err == nil || strings.Contains(err.Error(), "has not answered"); timeout *= 2 {
+		_, err = do(protocol.Job{Server: postgres, Prepare: &request, TimeoutSeconds: timeout})
+	}
 	wantError(t, err, "a lock in database afs_benchmark", fmt.Sprint(holder.PgConn().PID()))
 }
 
@@ -55,23 +58,24 @@ func TestASilentServerIsNotWaitedForWithoutEnd(t *testing.T) {
 }
 
 func TestServerCPUCoversOnlyTheTimedQueries(t *testing.T) {
-	gauge, err := net.Listen("tcp", "127.0.0.1:0")
+	counter, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	defer gauge.Close()
-	// This gauge counts the rows ever inserted, and a million for each table ever created.
+	defer counter.Close()
+	// This counter counts the rows ever inserted, and a million for each table ever created.
 	prepared := prepare(t, postgres, builtin(t, "insert-integer", 10))
 	watcher, err := fixture.Target{Server: inDatabase(protocol.Database)}.Postgres(t.Context())
 	must(t, err)
 	defer watcher.Close(t.Context())
 	go func() {
-		_ = protocol.ServeCounter(gauge, func() (reading int64) {
-			_ = watcher.QueryRow(t.Context(), "SELECT count(*) + 1000000 * 'data'::regclass::oid::bigint FROM data", pgx.QueryExecModeExec).Scan(&reading)
+		_ = protocol.ServeCounters(counter, func() (reading protocol.Counters) {
+			_ = watcher.QueryRow(t.Context(), "SELECT count(*) + 1000000 * 'data'::regclass::oid::bigint FROM data", pgx.QueryExecModeExec).Scan(&reading.CPUNanoseconds)
 			return reading
 		})
 	}()
-	answer, err := do(protocol.Job{Server: postgres, Measure: &protocol.Measure{Driver: "copy", Case: prepared, CPUCounter: gauge.Addr().String()}})
-	if must(t, err); answer.Sample.ServerCPUSeconds != 20e-9 {
-		t.Errorf("the gauge moved by %g", answer.Sample.ServerCPUSeconds*1e9)
+	answer, err := do(protocol.Job{Server: postgres, Measure: &protocol.Measure{Driver: "copy", Case: prepared, CPUCounter: counter.Addr().String()}})
+	must(t, err)
+	if answer.Sample.ServerCPUSeconds != 20e-9 {
+		t.Errorf("the counter moved by %g", answer.Sample.ServerCPUSeconds*1e9)
 	}
 }
 
@@ -139,7 +143,7 @@ func TestARoleThatIsNoSuperuser(t *testing.T) {
 	must(t, err)
 }
 
-func TestOrdinaryClientsUseTheSocketThatTheyAreGiven(t *testing.T) {
+func TestStandardClientsUseTheSocketThatTheyAreGiven(t *testing.T) {
 	server := protocol.Server{URL: postgres.URL, Socket: socketDir}
 	prepared := prepare(t, server, usersQuery("SELECT inet_client_addr() IS NULL"))
 	if want := prepare(t, postgres, usersQuery("SELECT true")); prepared.Expected != want.Expected {

@@ -1,10 +1,11 @@
 // Command flightbench-probe runs the probe where the harness cannot: inside a
 // container, or on the CPUs of one side.
 //
-//	survey             describe the machine
-//	character CPU CPU  price it, on a CPU of the server and one of the client
+//	machine            describe the machine
+//	calibrate CPU CPU  measure the machine's costs, on a CPU of the server and a CPU of the client
 //	supervise          run the probe.Command on stdin
-//	watch [PID GAUGE]  meter the server, as probe.Watch describes
+//	watch PID ADDRESS  meter the server, as probe.Watch describes
+//	evict DATADIR      drop the server's tables from the page cache, and print a probe.Eviction
 package main
 
 import (
@@ -29,18 +30,18 @@ func main() {
 
 func run(args []string) error {
 	switch {
-	case len(args) == 1 && args[0] == "survey":
-		survey, err := probe.ReadMachineInfo()
+	case len(args) == 1 && args[0] == "machine":
+		machine, err := probe.ReadMachineInfo()
 		if err != nil {
 			return err
 		}
-		return json.NewEncoder(os.Stdout).Encode(survey)
-	case len(args) == 3 && args[0] == "character":
-		return character(args[1], args[2])
+		return json.NewEncoder(os.Stdout).Encode(machine)
+	case len(args) == 3 && args[0] == "calibrate":
+		return calibrate(args[1], args[2])
 	case len(args) == 1 && args[0] == "supervise":
 		return supervise()
-	case len(args) == 1 && args[0] == "watch":
-		return probe.Watch(0, "", os.Stdin, os.Stdout)
+	case len(args) == 2 && args[0] == "evict":
+		return json.NewEncoder(os.Stdout).Encode(probe.Evict(args[1]))
 	case len(args) == 3 && args[0] == "watch":
 		pid, err := strconv.Atoi(args[1])
 		if err != nil {
@@ -48,10 +49,10 @@ func run(args []string) error {
 		}
 		return probe.Watch(pid, args[2], os.Stdin, os.Stdout)
 	}
-	return errors.New("usage: flightbench-probe survey | character CPU CPU | supervise | watch [PID GAUGE]")
+	return errors.New("usage: machine | calibrate CPU CPU | supervise | watch PID ADDRESS | evict DATADIR")
 }
 
-func character(server, client string) error {
+func calibrate(server, client string) error {
 	serverCPU, serverErr := strconv.Atoi(server)
 	clientCPU, clientErr := strconv.Atoi(client)
 	if err := errors.Join(serverErr, clientErr); err != nil {

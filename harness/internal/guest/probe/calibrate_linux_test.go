@@ -3,12 +3,12 @@ package probe
 import "testing"
 
 // The bounds are those of physics, not of any machine: they catch work that was left out, or a wrong unit.
-func TestCharacterIsInPlausibleUnits(t *testing.T) {
-	survey, err := ReadMachineInfo()
+func TestCalibrationIsInPlausibleUnits(t *testing.T) {
+	machine, err := ReadMachineInfo()
 	if err != nil {
 		t.Fatal(err)
 	}
-	cpus := survey.CPUs().List()
+	cpus := machine.CPUs().List()
 	got, err := Calibrate(cpus[0], cpus[len(cpus)-1])
 	if err != nil || got.SharedTouchSeconds < 1e-10 || got.PrivateTouchSeconds < 1e-9 || got.RoundTripSeconds < 1e-7 ||
 		got.CopyBytesPerSecond > 1e12 || got.CopyBytesPerSecond <= 0 {

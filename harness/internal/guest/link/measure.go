@@ -58,9 +58,9 @@ func roundTrip(conn net.Conn, expected time.Duration) (time.Duration, error) {
 	return fetch(conn, 1, min(max(int(budget/(expected+1)), 5), 201))
 }
 
-// Sound measures a link's round trip, and its rate towards the client.
-func Sound(request protocol.MeasureLink) (protocol.LinkQuality, error) {
-	conn, err := DialPatiently(request.Echo)
+// Measure measures a link's round trip, and its rate towards the client.
+func Measure(request protocol.MeasureLink) (protocol.LinkQuality, error) {
+	conn, err := Dial(request.Echo)
 	if err != nil {
 		return protocol.LinkQuality{}, fmt.Errorf("reach the link: %w", err)
 	}
@@ -72,11 +72,12 @@ func Sound(request protocol.MeasureLink) (protocol.LinkQuality, error) {
 	const transferSeconds = 0.2
 	size := min(int64(request.Expected.BitsPerSecond/8*transferSeconds), 256<<20)
 	transfer, err := fetch(conn, size, 3)
-	return protocol.LinkQuality{RoundTripSeconds: trip.Seconds(), BitsPerSecond: 8 * float64(size) / max(transfer-trip, 1).Seconds()}, err
+	rate := 8 * float64(size) / max(transfer-trip, 1).Seconds()
+	return protocol.LinkQuality{RoundTripSeconds: trip.Seconds(), BitsPerSecond: rate}, err
 }
 
-// DialPatiently reaches a process that may have been started only just now.
-func DialPatiently(address string) (net.Conn, error) {
+// Dial connects to a process that was just started, and retries until the process listens.
+func Dial(address string) (net.Conn, error) {
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		conn, err := net.DialTimeout("tcp", address, time.Until(deadline))
 		if !errors.Is(err, syscall.ECONNREFUSED) || time.Now().After(deadline) {

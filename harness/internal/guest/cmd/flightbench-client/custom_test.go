@@ -12,12 +12,12 @@ import (
 	"flightbench/harness/internal/protocol"
 )
 
-func own(prepare, query string) protocol.Prepare {
+func custom(prepare, query string) protocol.Prepare {
 	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Custom: true, Prepare: prepare, Query: query}, 2000, 3), Rows: 2000, Seed: 3}
 }
 
-func TestOwnWorkloadWithAnyTypes(t *testing.T) {
-	request := own(`
+func TestCustomWorkloadWithAnyTypes(t *testing.T) {
+	request := custom(`
 		CREATE SCHEMA "odd schema";
 		CREATE TYPE mood AS ENUM ('sad', 'glad');
 		CREATE DOMAIN price AS numeric(9, 2);
@@ -59,17 +59,17 @@ func TestUnusualResults(t *testing.T) {
 	}
 }
 
-func TestOwnWorkloadErrorsNameFileAndLine(t *testing.T) {
+func TestCustomWorkloadErrorsNameFileAndLine(t *testing.T) {
 	for _, test := range []struct{ prepare, query, where, cause string }{
 		{"SELECT 1;\n\nCREATE TABEL t ();", "SELECT 1", "mine/prepare.sql:3:", "syntax error"},
 		{"", "-- éééééééééééééééééé\nSELECT 1,\nnope,\n2", "mine/query.sql:3:", `"nope" does not exist`},
 		{"", "\n\nSELECT 1 / n FROM generate_series(0, 1) AS n", "mine/query.sql:3:", "division by zero"},
-		{"", "SELECT random()", "mine/query.sql:1:", "answer changes between runs"},
-		{"", "SELECT now()", "mine/query.sql:1:", "answer changes between runs"},
+		{"", "SELECT random()", "mine/query.sql:1:", "ties under LIMIT"},
+		{"", "SELECT now()", "mine/query.sql:1:", "ties under LIMIT"},
 		{"", "SELECT $1::int", "mine/query.sql:1:", "parameters"},
 		{"", "SHOW work_mem", "mine/query.sql:1:", "can stand in a FROM clause"},
 	} {
-		request := own(test.prepare, test.query)
+		request := custom(test.prepare, test.query)
 		_, err := do(protocol.Job{Server: postgres, Prepare: &request})
 		wantError(t, err, test.where, test.cause)
 	}
@@ -107,7 +107,7 @@ func TestUsersDatabaseIsOnlyRead(t *testing.T) {
 }
 
 func TestAScriptReadsItsFilesAndADumpOfAnotherOwner(t *testing.T) {
-	request := own("\\i dump.sql\n\\copy public.orders FROM 'orders.csv' CSV HEADER", "TABLE orders")
+	request := custom("\\i dump.sql\n\\copy public.orders FROM 'orders.csv' CSV HEADER", "TABLE orders")
 	request.Dir = t.TempDir()
 	must(t, os.WriteFile(filepath.Join(request.Dir, "orders.csv"), []byte("id,note\n1,\"a, b\"\n2,\n"), 0o644))
 	must(t, os.WriteFile(filepath.Join(request.Dir, "dump.sql"), []byte(`

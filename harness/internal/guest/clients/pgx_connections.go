@@ -11,18 +11,18 @@ import (
 	"flightbench/harness/internal/guest/fixture"
 )
 
-// ordinary is the connections of a Go client that speaks PostgreSQL's own protocol.
-type ordinary struct {
+// pgxConnections are those of a Go client that speaks PostgreSQL's own protocol.
+type pgxConnections struct {
 	task
 	thisProcess
 	conns []*pgx.Conn
 }
 
-func (c *ordinary) connect(ctx context.Context) (float64, error) {
+func (c *pgxConnections) connect(ctx context.Context) (float64, error) {
 	return c.open(ctx, 1)
 }
 
-func (c *ordinary) open(ctx context.Context, connections int) (float64, error) {
+func (c *pgxConnections) open(ctx context.Context, connections int) (float64, error) {
 	timing, err := timed(func() error {
 		config, err := c.target.Config()
 		if err != nil {
@@ -44,7 +44,7 @@ func (c *ordinary) open(ctx context.Context, connections int) (float64, error) {
 	return timing.Seconds, err
 }
 
-func (c *ordinary) close(ctx context.Context) {
+func (c *pgxConnections) close(ctx context.Context) {
 	for _, conn := range c.conns {
 		conn.Close(ctx)
 	}

@@ -21,13 +21,13 @@ const (
 	copiedBytes = 64 << 20
 	// pageBytes is the unit of a first touch, whatever the kernel's pages are.
 	pageBytes = 4096
-	// Each price is the median of at least leastTrials, over at least trialTime.
+	// Each cost is the median of at least leastTrials, over at least trialTime.
 	leastTrials = 5
 	trialTime   = 200 * time.Millisecond
 )
 
-// Calibrate prices what a query pays the machine for. Memory is tried
-// on the client's CPU, and the round trip runs between the two.
+// Calibrate measures the machine's costs that make up a query's time. Memory is measured
+// on the client's CPU, and the round trip runs between the two CPUs.
 func Calibrate(serverCPU, clientCPU int) (results.Calibration, error) {
 	if err := pinThread(clientCPU); err != nil {
 		return results.Calibration{}, err
@@ -73,7 +73,8 @@ func firstTouch(sharing int, touch func(memory []byte)) (seconds float64, err er
 		return 0, fmt.Errorf("map memory: %w", err)
 	}
 	writePages(memory)
-	seconds = medianSeconds(func() { err = errors.Join(err, unix.Madvise(memory, unix.MADV_DONTNEED)) }, func() { touch(memory) })
+	unmapPages := func() { err = errors.Join(err, unix.Madvise(memory, unix.MADV_DONTNEED)) }
+	seconds = medianSeconds(unmapPages, func() { touch(memory) })
 	return seconds, errors.Join(err, unix.Munmap(memory))
 }
 

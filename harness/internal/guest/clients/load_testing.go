@@ -18,7 +18,8 @@ import (
 // overtime is how many windows a fixed rate's queries may take in all, before the rest are given up.
 const overtime = 3
 
-// A schedule is one connection's share of a load. Its nth query takes the nth set of parameters after firstSet.
+// A schedule is one connection's share of a load test.
+// Its nth query takes the nth set of parameters after firstSet.
 type schedule struct {
 	start, end time.Time
 	// The nth query is due at start + n * interval. With no interval each is due
@@ -69,10 +70,12 @@ func schedules(t task, start time.Time) []schedule {
 	window := time.Duration(load.Seconds * float64(time.Second))
 	all := make([]schedule, load.Connections)
 	for i := range all {
-		s := schedule{start: start, end: start.Add(window), queries: math.MaxInt32, firstSet: t.FirstSet + i*len(t.Case.Bindings)/len(all)}
+		firstSet := t.FirstSet + i*len(t.Case.Bindings)/len(all)
+		s := schedule{start: start, end: start.Add(window), queries: math.MaxInt32, firstSet: firstSet}
 		if load.Rate > 0 {
 			gap := time.Duration(float64(time.Second) / load.Rate)
-			s.start, s.end, s.interval = start.Add(time.Duration(i)*gap), start.Add(overtime*window), time.Duration(len(all))*gap
+			s.start, s.end = start.Add(time.Duration(i)*gap), start.Add(overtime*window)
+			s.interval = time.Duration(len(all)) * gap
 			s.queries = (int(math.Ceil(load.Rate*load.Seconds)) - i + len(all) - 1) / len(all)
 		}
 		all[i] = s
@@ -86,9 +89,9 @@ type tally struct {
 	answers   map[protocol.Answered]bool
 }
 
-// runLoad adds connections to the first, warms each with two queries as that one was, and runs all at once.
-func runLoad(ctx context.Context, t task, first client) (*protocol.LoadTestResult, error) {
-	// Results come without end now, and memory that is used again is faster than fresh.
+// runLoadTest adds connections to the first, warms each with two queries, and runs all at once.
+func runLoadTest(ctx context.Context, t task, first client) (*protocol.LoadTestResult, error) {
+	// A load test makes garbage without end, and reused memory is faster than fresh memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	connections := []client{first}
 	for len(connections) < t.LoadTest.Connections {
@@ -98,7 +101,8 @@ func runLoad(ctx context.Context, t task, first client) (*protocol.LoadTestResul
 		for warming := 0; warming < 2 && err == nil; warming++ {
 			_, err = c.run(ctx, t.FirstSet+warming)
 		}
-		if connections = append(connections, c); err != nil {
+		connections = append(connections, c)
+		if err != nil {
 			return nil, fmt.Errorf("connection %d: %w", len(connections), err)
 		}
 	}
@@ -109,31 +113,32 @@ func runLoad(ctx context.Context, t task, first client) (*protocol.LoadTestResul
 	var running sync.WaitGroup
 	for i, c := range connections {
 		running.Go(func() {
-			own := tally{answers: map[protocol.Answered]bool{}}
+			mine := tally{answers: map[protocol.Answered]bool{}}
 			failures[i] = follow(ctx, c, planned[i], func(set int, latency time.Duration, received protocol.Digest) {
-				own.latencies = append(own.latencies, latency)
-				own.answers[protocol.Answered{Set: set % max(len(t.Case.Bindings), 1), Received: received}] = true
+				mine.latencies = append(mine.latencies, latency)
+				mine.answers[protocol.Answered{Set: set % max(len(t.Case.Bindings), 1), Received: received}] = true
 			})
-			tallies[i] = own
+			tallies[i] = mine
 		})
 	}
 	running.Wait()
 	if err := errors.Join(failures...); err != nil {
-		return nil, fmt.Errorf("under load: %w", err)
+		return nil, fmt.Errorf("load test: %w", err)
 	}
 	return summarise(*t.LoadTest, planned, tallies, start, time.Now()), nil
 }
 
 func summarise(load protocol.LoadTest, planned []schedule, tallies []tally, start, end time.Time) *protocol.LoadTestResult {
-	var loaded protocol.LoadTestResult
+	var result protocol.LoadTestResult
 	var latencies []time.Duration
 	answers := map[protocol.Answered]bool{}
-	for i, own := range tallies {
-		loaded.Queries += int64(len(own.latencies))
-		latencies = append(latencies, own.latencies...)
-		maps.Copy(answers, own.answers)
-		// A query that was never sent has waited at least until now. Left out, it would flatter a server that fell behind.
-		for s, n := planned[i], len(own.latencies); s.interval > 0 && n < s.queries; n++ {
+	for i, mine := range tallies {
+		result.Queries += int64(len(mine.latencies))
+		latencies = append(latencies, mine.latencies...)
+		maps.Copy(answers, mine.answers)
+		// A query that was never sent has waited at least until now.
+		// Leaving it out would flatter a server that fell behind.
+		for s, n := planned[i], len(mine.latencies); s.interval > 0 && n < s.queries; n++ {
 			latencies = append(latencies, end.Sub(s.start.Add(time.Duration(n)*s.interval)))
 		}
 	}
@@ -141,7 +146,7 @@ func summarise(load protocol.LoadTest, planned []schedule, tallies []tally, star
 	percentile := func(share float64) float64 {
 		return latencies[int(math.Ceil(share*float64(len(latencies))))-1].Seconds()
 	}
-	loaded.P50Seconds, loaded.P95Seconds, loaded.P99Seconds = percentile(0.50), percentile(0.95), percentile(0.99)
-	loaded.Seconds, loaded.Answers = max(end.Sub(start).Seconds(), load.Seconds), slices.Collect(maps.Keys(answers))
-	return &loaded
+	result.P50Seconds, result.P95Seconds, result.P99Seconds = percentile(0.50), percentile(0.95), percentile(0.99)
+	result.Seconds, result.Answers = max(end.Sub(start).Seconds(), load.Seconds), slices.Collect(maps.Keys(answers))
+	return &result
 }

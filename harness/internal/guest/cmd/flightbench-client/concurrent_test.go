@@ -26,7 +26,8 @@ func TestEveryAnswerUnderLoadIsChecked(t *testing.T) {
 	load := protocol.LoadTest{Connections: 4, Rate: 1000, Seconds: 0.4}
 	for _, driver := range loadDrivers {
 		loaded, err := underLoad(driver, prepared, protocol.LoadTest{Connections: 3, Seconds: 0.2})
-		if must(t, err); loaded.Queries < 3 || loaded.P50Seconds <= 0 || loaded.P99Seconds < loaded.P50Seconds {
+		must(t, err)
+		if loaded.Queries < 3 || loaded.P50Seconds <= 0 || loaded.P99Seconds < loaded.P50Seconds {
 			t.Errorf("%s: %+v", driver, loaded)
 		}
 	}
@@ -41,7 +42,7 @@ func TestEveryAnswerUnderLoadIsChecked(t *testing.T) {
 
 func TestAFixedRateDoesNotHideAPause(t *testing.T) {
 	// The 20th query of a session stands still for a second. Timed from when they were sent, the others would all be quick.
-	prepared := prepare(t, postgres, own(`CREATE FUNCTION pausing() RETURNS int LANGUAGE plpgsql AS $$
+	prepared := prepare(t, postgres, custom(`CREATE FUNCTION pausing() RETURNS int LANGUAGE plpgsql AS $$
 		DECLARE calls int := coalesce(current_setting('test.calls', true), '0')::int + 1;
 		BEGIN
 		  PERFORM set_config('test.calls', calls::text, false), pg_sleep((calls = 20)::int);
@@ -49,7 +50,8 @@ func TestAFixedRateDoesNotHideAPause(t *testing.T) {
 		END $$`, "SELECT pausing()"))
 	for _, driver := range loadDrivers {
 		loaded, err := underLoad(driver, prepared, protocol.LoadTest{Connections: 1, Rate: 100, Seconds: 0.8})
-		if must(t, err); loaded.P50Seconds < 0.5 || loaded.P99Seconds < 1 {
+		must(t, err)
+		if loaded.P50Seconds < 0.5 || loaded.P99Seconds < 1 {
 			t.Errorf("%s: %+v", driver, loaded)
 		}
 	}
@@ -58,7 +60,8 @@ func TestAFixedRateDoesNotHideAPause(t *testing.T) {
 func TestQueriesThatWereNeverSentCountAsLate(t *testing.T) {
 	prepared := prepare(t, postgres, usersQuery("SELECT 1 FROM pg_sleep(0.05)"))
 	loaded, err := underLoad("pgx", prepared, protocol.LoadTest{Connections: 1, Rate: 10000, Seconds: 0.1})
-	if must(t, err); loaded.Queries > 7 || loaded.P50Seconds < 0.24 {
+	must(t, err)
+	if loaded.Queries > 7 || loaded.P50Seconds < 0.24 {
 		t.Errorf("got %+v", loaded)
 	}
 }
@@ -80,7 +83,7 @@ func TestEachClientBindsParameters(t *testing.T) {
 }
 
 func TestWeakerChecks(t *testing.T) {
-	request := own("CREATE TABLE live AS SELECT 1 AS n", "SELECT random() FROM live")
+	request := custom("CREATE TABLE live AS SELECT 1 AS n", "SELECT random() FROM live")
 	request.Workload.Check = protocol.CheckCount
 	prepared := prepare(t, postgres, request)
 	checkClients(t, postgres, prepared, protocol.Adapter{})
