@@ -19,7 +19,7 @@ const (
 func TestEveryClientServesEveryWorkload(t *testing.T) {
 	served := map[string]string{
 		"integer": readers, "string": readers, "wide": readers, "query": serialReaders, "lineitem": readers, "lookup": serialReaders,
-		"filter": readers, "partitions": serialReaders, "insert-integer": writers, "insert-string": writers,
+		"filter": readers, "events": readers, "partitions": serialReaders, "insert-integer": writers, "insert-string": writers,
 	}
 	for _, name := range workload.Builtins() {
 		// The larger size takes several batches of every kind.
@@ -40,6 +40,7 @@ func TestEveryClientServesEveryWorkload(t *testing.T) {
 func TestTheSeedDeterminesTheData(t *testing.T) {
 	for _, name := range workload.Builtins() {
 		request := builtin(t, name, 50)
+		request.Stock = true // it loads sooner
 		first, again := prepare(t, postgres, request), prepare(t, postgres, request)
 		request.Seed = 1<<63 - 1
 		if other := prepare(t, postgres, request); first.Expected != again.Expected || first.Expected == other.Expected {
@@ -66,7 +67,8 @@ func TestAServersErrorReachesTheUser(t *testing.T) {
 	execute(t, inDatabase(protocol.Database), "DROP TABLE data")
 	for _, client := range []string{"libpq", "psql", "pgx", "copy", "copy-parallel", "floor"} {
 		_, err := sampleAndCheck(postgres, client, prepared, protocol.Adapter{})
-		if wantError(t, err, `data" does not exist`); !clients.IsRefusal(err) {
+		wantError(t, err, `data" does not exist`)
+		if !clients.IsRefusal(err) {
 			t.Errorf("%s: this is not taken for a refusal: %v", client, err)
 		}
 	}
