@@ -69,8 +69,6 @@ type ServerInfo struct {
 	// Version is PostgreSQL's server_version.
 	Version string  `json:"version"`
 	Adapter Adapter `json:"adapter"`
-	// Settings come only from version 1, which has no Session.
-	Settings []Setting `json:"settings,omitempty"`
 }
 
 // Setting is a server parameter as SHOW prints it.
