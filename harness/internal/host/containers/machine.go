@@ -40,6 +40,9 @@ func (r *Runtime) survey(ctx context.Context, cpus string) (probe.MachineInfo, e
 	}
 	// The container sees only its own image's system.
 	survey.Machine.OS = r.Engine.Info.OS
+	if name := probe.HostProcessor(); name != "" && r.Engine.Info.OnSocket {
+		survey.Machine.CPUModel = name
+	}
 	return survey, nil
 }
 
