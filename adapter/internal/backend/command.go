@@ -16,9 +16,8 @@ func (c *Conn) Command(ctx context.Context, sql string) error {
 func (c *Conn) Query(ctx context.Context, sql string, arguments ...[]byte) ([]Row, error) {
 	// The module leaves the rows of a named portal as they are.
 	const portal = "arrow_flight_sql"
+	c.queueOwn(sql, portal, arguments)
 	c.queue(
-		&pgproto3.Parse{Query: sql},
-		&pgproto3.Bind{DestinationPortal: portal, Parameters: arguments},
 		&pgproto3.Execute{Portal: portal},
 		&pgproto3.Close{ObjectType: 'P', Name: portal},
 		&pgproto3.Sync{})

@@ -123,9 +123,7 @@ func (e *exchange) handleMessage(tag byte, message []byte) error {
 }
 
 func (e *exchange) handleCompletion(tag pgconn.CommandTag) {
-	if !keepsSettings(tag) {
-		e.conn.plans.forget()
-	}
+	e.conn.plans.noteCommand(tag)
 	switch {
 	case tag.String() == "ROLLBACK":
 		e.conn.rollbacks++
@@ -156,6 +154,7 @@ func (e *exchange) handleReady(transactionStatus byte) {
 	}
 	if transactionStatus == 'I' {
 		conn.transactionsEnded++
+		conn.plans.endTransaction()
 		if e.failure != nil {
 			conn.rollbacks++
 		}
