@@ -19,16 +19,20 @@ import (
 // Bench measures the clients against PostgreSQL, building what is missing.
 func Bench(ctx context.Context,
 	adapter *string, // what to call an adapter that does not name itself, such as apache or apache@0.1.0
+	against *string, // also measure the adapter of this git revision, like main, in the same rounds
 	base *string, // a Debian or Ubuntu image to build on, whose apt offers that version
+	cache *string, // warm (the default), cold or both: a cold sample reads the tables from disk
 	clientcpus *string, // the clients' CPUs (default: as many other cores)
 	clientengine *string, // run the clients on this Docker context or address, with the real network between them and the server
 	clientmemory *string, // a client's memory (default: 40% of the machine's)
-	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire (default: all that apply), a folder with a Dockerfile, or an image
-	connections *string, // measure throughput and latency under load from so many, like 1,8,32
+	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
+	config *string, // tuned (the default), stock or both: stock keeps PostgreSQL's settings, and tables as loaded and analysed
+	connections *string, // measure throughput and latency in a load test on so many connections, like 1,8,32
 	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
 	dryrun *bool, // print the resolved plan and its estimated time, and start nothing
 	flight *string, // that server's Flight SQL address, grpc://host:port or grpc+tls://host:port
 	image *string, // measure this image of PostgreSQL with an arrow_flight_sql library
+	label *string, // a short name for the run, which reports and comparisons show
 	network *string, // any of loopback (the default), unix, lan, wan, or a round trip and a rate like 5ms/500Mbit
 	out *string, // a new folder for the run (default: one under results/runs)
 	pinning *string, // apart (the default), shared or both: with shared, server and clients each run on the CPUs of both
@@ -36,11 +40,12 @@ func Bench(ctx context.Context,
 	postgres *string, // PostgreSQL's major version: 17 (the default) or 15; 16 and 18 need -base
 	rate *string, // send so many queries a second in all, and time each from when it was due, like 100,1000
 	resume *string, // finish the interrupted run in this folder
+	revision *string, // build the adapter of this git revision, like main or v2.0.0
 	rounds *string, // samples of each client in each case (default 10)
 	runtime *string, // docker or local (default: docker, or local if no engine is installed)
 	seed *string, // seed of the data and of the order (default 1 for the data, and a new order)
 	server *string, // measure this running server, postgres://user@host:port/database; PGPASSWORD or ~/.pgpass may hold the password
-	serveraddress *string, // with -clientengine: the IP address of the server's machine that the clients reach, and the only one that its ports are published on
+	serveraddress *string, // with -clientengine: the IP address of the server's machine that the clients reach, and the only address that its ports are published on
 	servercpus *string, // the server's CPUs, like 2-3 (default: half of the cores, up to 4)
 	servermemory *string, // each server's memory, like 4G (default: 40% of the machine's among them)
 	set *string, // settings of the server or the adapter, like work_mem=256MB,huge_pages=on; they win over flightbench's own
@@ -49,20 +54,24 @@ func Bench(ctx context.Context,
 	times *bool, // fail if a time got slower; both runs must be from one machine
 	tls *string, // off (the default), on or both, as in off,on: encrypt for all clients alike
 	tolerance *string, // how far a ratio may move and still hold (default 25%)
-	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions or a folder (default integer); each may carry sizes, as in NAME:1:10M
+	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions, events, a folder or an SQL file (default integer); each may carry sizes, as in NAME:1:10M
 ) error {
 	args := []string{"bench"}
 	args = given(args, "adapter", adapter)
+	args = given(args, "against", against)
 	args = given(args, "base", base)
+	args = given(args, "cache", cache)
 	args = given(args, "clientcpus", clientcpus)
 	args = given(args, "clientengine", clientengine)
 	args = given(args, "clientmemory", clientmemory)
 	args = given(args, "clients", clients)
+	args = given(args, "config", config)
 	args = given(args, "connections", connections)
 	args = given(args, "detail", detail)
 	args = given(args, "dryrun", dryrun)
 	args = given(args, "flight", flight)
 	args = given(args, "image", image)
+	args = given(args, "label", label)
 	args = given(args, "network", network)
 	args = given(args, "out", out)
 	args = given(args, "pinning", pinning)
@@ -70,6 +79,7 @@ func Bench(ctx context.Context,
 	args = given(args, "postgres", postgres)
 	args = given(args, "rate", rate)
 	args = given(args, "resume", resume)
+	args = given(args, "revision", revision)
 	args = given(args, "rounds", rounds)
 	args = given(args, "runtime", runtime)
 	args = given(args, "seed", seed)
@@ -90,28 +100,33 @@ func Bench(ctx context.Context,
 // Reproduce measures a published result's plan here, and judges whether it holds.
 func Reproduce(ctx context.Context,
 	adapter *string, // what to call an adapter that does not name itself, such as apache or apache@0.1.0
+	against *string, // also measure the adapter of this git revision, like main, in the same rounds
 	base *string, // a Debian or Ubuntu image to build on, whose apt offers that version
+	cache *string, // warm (the default), cold or both: a cold sample reads the tables from disk
 	clientcpus *string, // the clients' CPUs (default: as many other cores)
 	clientengine *string, // run the clients on this Docker context or address, with the real network between them and the server
 	clientmemory *string, // a client's memory (default: 40% of the machine's)
-	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire (default: all that apply), a folder with a Dockerfile, or an image
-	connections *string, // measure throughput and latency under load from so many, like 1,8,32
+	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
+	config *string, // tuned (the default), stock or both: stock keeps PostgreSQL's settings, and tables as loaded and analysed
+	connections *string, // measure throughput and latency in a load test on so many connections, like 1,8,32
 	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
 	dryrun *bool, // print the resolved plan and its estimated time, and start nothing
 	flight *string, // that server's Flight SQL address, grpc://host:port or grpc+tls://host:port
 	from *string, // a published result's name, a CSV file, a run's folder or a bundle (default apache-0.1.0)
 	image *string, // measure this image of PostgreSQL with an arrow_flight_sql library
+	label *string, // a short name for the run, which reports and comparisons show
 	network *string, // any of loopback (the default), unix, lan, wan, or a round trip and a rate like 5ms/500Mbit
 	out *string, // a new folder for the run (default: one under results/runs)
 	pinning *string, // apart (the default), shared or both: with shared, server and clients each run on the CPUs of both
 	plan *string, // a TOML file that holds any of these flags, and may name several servers and parts; flags win over it
 	postgres *string, // PostgreSQL's major version: 17 (the default) or 15; 16 and 18 need -base
 	rate *string, // send so many queries a second in all, and time each from when it was due, like 100,1000
+	revision *string, // build the adapter of this git revision, like main or v2.0.0
 	rounds *string, // samples of each client in each case (default 10)
 	runtime *string, // docker or local (default: docker, or local if no engine is installed)
 	seed *string, // seed of the data and of the order (default 1 for the data, and a new order)
 	server *string, // measure this running server, postgres://user@host:port/database; PGPASSWORD or ~/.pgpass may hold the password
-	serveraddress *string, // with -clientengine: the IP address of the server's machine that the clients reach, and the only one that its ports are published on
+	serveraddress *string, // with -clientengine: the IP address of the server's machine that the clients reach, and the only address that its ports are published on
 	servercpus *string, // the server's CPUs, like 2-3 (default: half of the cores, up to 4)
 	servermemory *string, // each server's memory, like 4G (default: 40% of the machine's among them)
 	set *string, // settings of the server or the adapter, like work_mem=256MB,huge_pages=on; they win over flightbench's own
@@ -120,27 +135,32 @@ func Reproduce(ctx context.Context,
 	times *bool, // fail if a time got slower; both runs must be from one machine
 	tls *string, // off (the default), on or both, as in off,on: encrypt for all clients alike
 	tolerance *string, // how far a ratio may move and still hold (default 25%)
-	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions or a folder (default integer); each may carry sizes, as in NAME:1:10M
+	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions, events, a folder or an SQL file (default integer); each may carry sizes, as in NAME:1:10M
 ) error {
 	args := []string{"reproduce"}
 	args = given(args, "adapter", adapter)
+	args = given(args, "against", against)
 	args = given(args, "base", base)
+	args = given(args, "cache", cache)
 	args = given(args, "clientcpus", clientcpus)
 	args = given(args, "clientengine", clientengine)
 	args = given(args, "clientmemory", clientmemory)
 	args = given(args, "clients", clients)
+	args = given(args, "config", config)
 	args = given(args, "connections", connections)
 	args = given(args, "detail", detail)
 	args = given(args, "dryrun", dryrun)
 	args = given(args, "flight", flight)
 	args = given(args, "from", from)
 	args = given(args, "image", image)
+	args = given(args, "label", label)
 	args = given(args, "network", network)
 	args = given(args, "out", out)
 	args = given(args, "pinning", pinning)
 	args = given(args, "plan", plan)
 	args = given(args, "postgres", postgres)
 	args = given(args, "rate", rate)
+	args = given(args, "revision", revision)
 	args = given(args, "rounds", rounds)
 	args = given(args, "runtime", runtime)
 	args = given(args, "seed", seed)

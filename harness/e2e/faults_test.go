@@ -40,9 +40,10 @@ func TestAFaultyClientFailsTheRunAndTheOthersGoOn(t *testing.T) {
 		build.File{Name: "fault.c", Content: must(os.ReadFile("testdata/fault.c"))}))
 	request := experiment.Request{
 		Sizes: "101,102,103,104", Clients: "libpq,pgx", Rounds: 1, Timeout: 4 * time.Second,
-		ClientLimits: results.Resources{MemoryBytes: 160 << 20},
+		ClientResources: results.Resources{MemoryBytes: 160 << 20},
 	}
-	outcome := must(bench.New(t.Context(), request, results.Plan{}, filepath.Join(t.TempDir(), "run"), bench.Options{
+	spec := must(experiment.Resolve(t.Context(), experiment.Sources{Flags: request}))
+	outcome := must(bench.New(t.Context(), spec, filepath.Join(t.TempDir(), "run"), bench.Options{
 		Log: io.Discard,
 		Provide: func(context.Context, *docker.Engine) (containers.Images, error) {
 			return containers.Images{

@@ -40,8 +40,12 @@ type Options struct {
 	// Stored is the run being reproduced, if any, and StoredFolder holds its files.
 	Stored       results.Record
 	StoredFolder fs.FS
-	Revision     build.Revision
-	Log          io.Writer
+	// Doublings is how often the caller may double the rounds of a case once the run is done.
+	Doublings int
+	// Label is the user's name for a new run.
+	Label    string
+	Revision build.Revision
+	Log      io.Writer
 
 	resuming bool
 }
@@ -62,13 +66,8 @@ func (o Outcome) Failures() error {
 		len(failed), len(o.Run.Samples), filepath.Join(o.Dir, "logs"), failed[0].Client, failed[0].Case(), failed[0].Detail)
 }
 
-// New measures what the request asks for, into dir or else a new folder. What
-// the request leaves open is taken from model.
-func New(ctx context.Context, request experiment.Request, model results.Plan, dir string, options Options) (outcome Outcome, err error) {
-	draft, err := experiment.Draft(ctx, request, model)
-	if err != nil {
-		return Outcome{}, err
-	}
+// New measures a spec, and stores the run in dir or else in a new folder.
+func New(ctx context.Context, spec experiment.Spec, dir string, options Options) (outcome Outcome, err error) {
 	id := time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 	if dir == "" {
 		dir = filepath.Join(RunsDir, id)
@@ -76,7 +75,7 @@ func New(ctx context.Context, request experiment.Request, model results.Plan, di
 	if err := checkOutput(dir); err != nil {
 		return Outcome{}, err
 	}
-	session, err := openSession(ctx, id, draft, model, options)
+	session, err := openSession(ctx, id, spec, options)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -91,7 +90,8 @@ func New(ctx context.Context, request experiment.Request, model results.Plan, di
 	if err != nil {
 		return Outcome{}, err
 	}
-	if err = keepFiles(ctx, store, draft, options.StoredFolder); err == nil {
+	err = keepFiles(ctx, store, session.record.Plan, options.StoredFolder)
+	if err == nil {
 		err = measure(ctx, session, store, &outcome, sources, options.Log)
 	} else {
 		err = errors.Join(err, store.Close())
@@ -104,11 +104,15 @@ func New(ctx context.Context, request experiment.Request, model results.Plan, di
 }
 
 // measure takes the missing samples, closes the store and writes the reports.
-func measure(ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string, log io.Writer) error {
+func measure(
+	ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string, log io.Writer,
+) error {
 	p := outcome.Run.Plan
 	fmt.Fprintf(log, "Measuring into %s: %s\n", outcome.Dir, describe(p))
 	progress := runner.NewProgress(log)
-	r := runner.Runner{Runtime: session.platform, Store: store, Run: &outcome.Run, Progress: progress, AdapterSource: sources}
+	r := runner.Runner{
+		Runtime: session.runtime, Store: store, Run: &outcome.Run, Progress: progress, AdapterSource: sources,
+	}
 	err := r.Finish(ctx)
 	progress.Close()
 	if dropErr := r.DropDatabase(ctx); dropErr != nil {
@@ -122,7 +126,8 @@ func measure(ctx context.Context, session *session, store *results.Store, outcom
 		return cmp.Or(err, nothingMeasured(outcome.Run.Record))
 	}
 	if err != nil {
-		err = fmt.Errorf("%w\nThe %d finished samples are kept; `bench -resume=%s` takes the rest", err, len(outcome.Run.Samples), outcome.Dir)
+		err = fmt.Errorf("%w\nThe %d finished samples are kept; `bench -resume=%s` takes the rest",
+			err, len(outcome.Run.Samples), outcome.Dir)
 	}
 	// Reports are made from what was stored, as they would be on any later day.
 	stored, openErr := results.Open(outcome.Dir)
@@ -153,10 +158,10 @@ func nothingMeasured(record results.Record) error {
 }
 
 func describe(p results.Plan) string {
-	side := func(name string, limits results.Resources) string {
-		text := name + " on CPUs " + limits.CPUs
+	side := func(name string, resources results.Resources) string {
+		text := name + " on CPUs " + resources.CPUs
 		if p.Runtime == results.RuntimeDocker {
-			text += " with " + experiment.Bytes(limits.MemoryBytes)
+			text += " with " + experiment.Bytes(resources.MemoryBytes)
 		}
 		return text
 	}

@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"runtime"
+	goruntime "runtime"
 	"strings"
 	"testing"
 
@@ -11,7 +11,7 @@ import (
 )
 
 func TestClaim(t *testing.T) {
-	if runtime.GOOS != "linux" {
+	if goruntime.GOOS != "linux" {
 		t.Skip("only Linux measures on the caller's machine")
 	}
 	// No machine has these CPUs, so a real run is not in the way.

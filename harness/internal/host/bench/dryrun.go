@@ -14,21 +14,21 @@ import (
 
 // DryRun prints the plan that New would carry out, and how long that should
 // take. It builds, starts, claims and stores nothing.
-func DryRun(ctx context.Context, request experiment.Request, model results.Plan, options Options, out io.Writer) (err error) {
-	draft, err := experiment.Draft(ctx, request, model)
+func DryRun(ctx context.Context, spec experiment.Spec, options Options, out io.Writer) (err error) {
+	s, err := connect(ctx, spec, options)
 	if err != nil {
 		return err
 	}
-	chosen, err := choosePlatform(ctx, &draft, model, options)
+	defer func() { err = errors.Join(err, s.close()) }()
+	expected, _, err := s.preview()
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, chosen.Close()) }()
-	p, _, err := outline(chosen, draft, model)
-	if err != nil {
+	if err := printPlan(out, expected.Plan); err != nil {
 		return err
 	}
-	return printPlan(out, p)
+	announce(out, expected, options)
+	return nil
 }
 
 func printPlan(out io.Writer, p results.Plan) error {
@@ -51,7 +51,6 @@ func printPlan(out io.Writer, p results.Plan) error {
 	for _, skip := range p.Skipped {
 		fmt.Fprintf(table, "%s is skipped in %s: %s.\n", skip.Client, skip.Workload, skip.Reason)
 	}
-	printEstimate(table, p)
 	return table.Flush()
 }
 
@@ -64,6 +63,9 @@ func describeServer(server results.Server) string {
 		text = "the image " + server.Image
 	case server.Base != "":
 		text += ", on " + server.Base
+	}
+	if server.Revision != "" {
+		text += fmt.Sprintf(", at %s (%.12s)", server.Revision, server.Commit)
 	}
 	if server.Bundled {
 		text += ", from the bundle"

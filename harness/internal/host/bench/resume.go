@@ -8,6 +8,7 @@ import (
 
 	"flightbench/harness/internal/host/containers"
 	"flightbench/harness/internal/host/docker"
+	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/report"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/protocol"
@@ -24,10 +25,12 @@ func Resume(ctx context.Context, dir string, options Options) (outcome Outcome, 
 		return Outcome{dir, run}, report.Write(dir, run)
 	}
 	if given := options.External.URL != ""; given != run.Plan.External() {
-		return Outcome{}, errors.New("-resume takes -server and -flight exactly when the run did: their addresses are not stored")
+		return Outcome{}, errors.New("-resume takes -server and -flight exactly when the run did: " +
+			"their addresses are not stored")
 	}
 	if given := options.ClientEngine != ""; given != run.Plan.RemoteClients {
-		return Outcome{}, errors.New("-resume takes -clientengine and -serveraddress exactly when the run did: they are not stored")
+		return Outcome{}, errors.New("-resume takes -clientengine and -serveraddress exactly when the run did: " +
+			"they are not stored")
 	}
 	if spoken := run.Environment.Protocol; spoken != protocol.Version {
 		return Outcome{}, fmt.Errorf("cannot resume %s: its clients speak protocol %d, and this release speaks %d: "+
@@ -37,13 +40,14 @@ func Resume(ctx context.Context, dir string, options Options) (outcome Outcome, 
 	options.Provide = func(ctx context.Context, engine *docker.Engine) (containers.Images, error) {
 		return containers.RecordedImages(ctx, engine, run.Environment)
 	}
-	session, err := openSession(ctx, run.ID, run.Plan, results.Plan{}, options)
+	session, err := openSession(ctx, run.ID, experiment.SpecOf(run.Plan), options)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("cannot resume %s: %w", dir, err)
 	}
 	defer func() { err = errors.Join(err, session.close()) }()
 	if change := changed(run.Environment, session.record.Environment); change != "" {
-		return Outcome{}, fmt.Errorf("cannot resume %s: %s, so new samples would not be comparable: start a new run", dir, change)
+		return Outcome{}, fmt.Errorf("cannot resume %s: %s, so new samples would not be comparable: "+
+			"start a new run", dir, change)
 	}
 	store, run, err := results.Reopen(dir)
 	if err != nil {

@@ -7,42 +7,29 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/utils/cpuset"
-
 	"flightbench/harness/internal/guest/probe"
-	"flightbench/harness/internal/host/containers"
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
-	"flightbench/harness/internal/host/runner"
 )
 
-// A platform is a runtime with the steps that come before its first server, in order.
-type platform interface {
-	// Outline is cheap, and reports whether the machine is the caller's.
-	Outline() (outline probe.MachineInfo, here bool, err error)
-	SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error)
-	Lease(ctx context.Context, runID string, cpus cpuset.CPUSet) (release func() error, err error)
-	Calibrate(ctx context.Context, serverCPU, clientCPU int) (results.Calibration, error)
-	// Classify completes the description of the user's clients, once SetUp has their images.
-	Classify(clients []results.Client) []results.Client
-	runner.Runtime
-	Close() error
-}
-
-// A session is a platform that is ready to measure a plan, with its CPUs claimed.
+// A session is a runtime with its hosts. Once prepared, it has a plan and holds that plan's CPUs.
 type session struct {
-	platform platform
-	record   results.Record
-	undo     []func() error
+	runtime runtime
+	// hosts has the servers' machine first and the clients' machine last. Usually these are the same entry.
+	hosts  []host
+	spec   experiment.Spec
+	setup  experiment.Setup
+	record results.Record
+	undo   []func() error
 }
 
-func openSession(ctx context.Context, id string, draft, model results.Plan, options Options) (*session, error) {
-	chosen, err := choosePlatform(ctx, &draft, model, options)
+func openSession(ctx context.Context, id string, spec experiment.Spec, options Options) (*session, error) {
+	s, err := connect(ctx, spec, options)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{platform: chosen, record: results.Record{ID: id}, undo: []func() error{chosen.Close}}
-	if err := s.prepare(ctx, draft, model, options); err != nil {
+	s.record.ID, s.record.Label = id, options.Label
+	if err := s.prepare(ctx, options); err != nil {
 		if ctx.Err() != nil {
 			err = ErrInterrupted
 		}
@@ -51,77 +38,109 @@ func openSession(ctx context.Context, id string, draft, model results.Plan, opti
 	return s, nil
 }
 
-func (s *session) prepare(ctx context.Context, draft, model results.Plan, options Options) error {
+func (s *session) prepare(ctx context.Context, options Options) error {
 	// All that can be refused is refused before a build, which takes long and
 	// would disturb a run in progress.
-	outlined, here, err := outline(s.platform, draft, model)
+	expected, callers, err := s.preview()
 	if err != nil {
 		return err
 	}
-	release, err := claim(here)
-	if err != nil {
-		return err
+	for i, share := range experiment.Shares(expected.Plan) {
+		if callers[i] {
+			if err := s.hold(claim(share.CPUs)); err != nil {
+				return err
+			}
+		}
 	}
-	s.undo = append(s.undo, release)
 	if !options.resuming {
-		printEstimate(options.Log, outlined)
+		announce(options.Log, expected, options)
 	}
 
-	survey, env, err := s.platform.SetUp(ctx)
+	env, err := s.runtime.Build(ctx)
 	if err != nil {
 		return err
 	}
-	draft.Clients = s.platform.Classify(draft.Clients)
-	fitted, err := s.settle(ctx, draft, model, survey, &env)
+	s.setup.Clients = s.runtime.Classify(s.setup.Clients)
+	p, err := s.takeMachines(ctx, &env)
 	if err != nil {
 		return err
 	}
 	env.Build.Commit, env.Build.Dirty = options.Revision.Commit, options.Revision.Dirty
-	if fitted.External() {
-		env.NotIsolated = append(env.NotIsolated, "The server was already running: it was not pinned, capped or metered, and the network to it is part of every time.")
+	if p.External() {
+		env.NotIsolated = append(env.NotIsolated, "The server was already running: it was not pinned, capped or "+
+			"metered, and the network to it is part of every time.")
 	}
-	s.record.Started, s.record.Plan, s.record.Environment = time.Now(), fitted, env
+	s.record.Started, s.record.Plan, s.record.Environment = time.Now(), p, env
+	if !options.resuming {
+		warnOfOtherPackages(options.Log, s.record)
+	}
 	return nil
 }
 
-// outline fits a draft to what is known of the machine without starting anything,
-// and returns those of the plan's CPUs that are the caller's own machine's.
-func outline(chosen platform, draft, model results.Plan) (p results.Plan, here cpuset.CPUSet, err error) {
-	if servers, ok := chosen.(*containers.Runtime); ok && draft.RemoteClients {
-		return outlineApart(servers, draft, model)
+// preview returns as much of the run's record as is known without starting anything.
+// It also reports, for each host, whether that is the caller's machine.
+func (s *session) preview() (expected results.Record, callers []bool, err error) {
+	setup := s.setup
+	for _, h := range s.hosts {
+		machine, isCallers, err := h.QuickMachineInfo()
+		if err != nil {
+			return expected, nil, err
+		}
+		setup.Machines, callers = append(setup.Machines, machine), append(callers, isCallers)
+		expected.Environment.Machine = machine.Machine
 	}
-	machine, isHere, err := chosen.Outline()
-	if err == nil {
-		p, err = experiment.Fit(draft, model, machine)
-	}
-	if isHere {
-		here = experiment.AllCPUs(p)
-	}
-	return p, here, err
+	expected.Plan, err = s.spec.Fit(setup)
+	return expected, callers, err
 }
 
-// settle fits a draft to the machine as it was surveyed, leases the CPUs, and records where the two sides are.
-func (s *session) settle(ctx context.Context, draft, model results.Plan, survey probe.MachineInfo, env *results.Environment) (results.Plan, error) {
-	if servers, ok := s.platform.(*containers.Runtime); ok && draft.RemoteClients {
-		return s.settleApart(ctx, servers, draft, model, survey, env)
+// takeMachines fits the spec to the hosts as they are seen from inside, leases the CPUs, and describes the hosts.
+func (s *session) takeMachines(ctx context.Context, env *results.Environment) (results.Plan, error) {
+	setup := s.setup
+	setup.Machines = make([]probe.MachineInfo, len(s.hosts))
+	engines := make([]*results.Engine, len(s.hosts))
+	for i, h := range s.hosts {
+		var err error
+		if setup.Machines[i], engines[i], err = h.MachineInfo(ctx); err != nil {
+			return results.Plan{}, s.onHost(i, err)
+		}
 	}
-	p, err := experiment.Fit(draft, model, survey)
-	if err == nil {
-		err = s.lease(ctx, s.platform, s.record.ID, experiment.AllCPUs(p))
-	}
+	p, err := s.spec.Fit(setup)
 	if err != nil {
 		return p, err
 	}
-	server, client := experiment.CPUs(p.ServerResources), experiment.CPUs(p.ClientResources)
-	experiment.DescribePlacement(env, server, client, survey)
-	if env.Calibration, err = s.platform.Calibrate(ctx, append(server.List(), client.List()...)[0], client.List()[0]); err != nil {
-		return p, fmt.Errorf("measure the machine's character: %w", err)
+	for i, share := range experiment.Shares(p) {
+		// Under two ids, the leases also keep the sides apart if both engines are really one engine.
+		id := s.record.ID + [...]string{"", "-clients"}[i]
+		if err := s.hold(s.hosts[i].Lease(ctx, id, share.CPUs)); err != nil {
+			return p, s.onHost(i, err)
+		}
+		calibration, err := s.hosts[i].Calibrate(ctx, share.First, share.Last)
+		if err != nil {
+			return p, fmt.Errorf("calibrate %s: %w", experiment.MachineName(p, i), err)
+		}
+		if i < len(s.hosts)-1 {
+			env.ServerHost = &results.Host{Machine: setup.Machines[i].Machine, Calibration: calibration, Docker: *engines[i]}
+			env.NotIsolated = append(env.NotIsolated, "The server ran on a machine of its own, whose other load was "+
+				"not watched. The network to it, and its engine's forwarding of ports, are part of every time.")
+		} else {
+			env.Machine, env.Calibration, env.Docker = setup.Machines[i].Machine, calibration, engines[i]
+		}
 	}
+	server, client := experiment.CPUs(p.ServerResources), experiment.CPUs(p.ClientResources)
+	experiment.DescribePlacement(env, server, client, setup.Machines...)
 	return p, nil
 }
 
-func (s *session) lease(ctx context.Context, on platform, id string, cpus cpuset.CPUSet) error {
-	release, err := on.Lease(ctx, id, cpus)
+// onHost names the flag that chose a host other than the first.
+func (s *session) onHost(host int, err error) error {
+	if host > 0 {
+		return fmt.Errorf("-clientengine: %w", err)
+	}
+	return err
+}
+
+// hold keeps what was just acquired until the session closes.
+func (s *session) hold(release func() error, err error) error {
 	if err == nil {
 		s.undo = append(s.undo, release)
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"flightbench/harness/internal/guest/probe"
 	"flightbench/harness/internal/host/bench"
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/experiment"
@@ -47,7 +48,7 @@ func TestBadCommandLines(t *testing.T) {
 		"doctor -flight=grpc://127.0.0.1:1": "-flight needs -server",
 		"bench -size=1M":                    "no flag -size (did you mean -sizes?)",
 		"bench -sizes=10X":                  `"10X"`,
-		"bench -sizes=":                     "-sizes is empty",
+		"bench -sizes=":                     "-sizes: it is empty",
 		"bench -clientengine=x":             "go together",
 		"bench -clientengine=x -serveraddress=0.0.0.0":                "one IP address",
 		"bench -clientengine=x -serveraddress=127.0.0.1 -network=lan": "the real network",
@@ -139,11 +140,22 @@ func readPlan(t *testing.T, text string, args ...string) (results.Plan, error) {
 	if err := set.Parse(append(args, "-plan="+path)); err != nil {
 		t.Fatal(err)
 	}
-	request, _, err := flags.read()
+	sources, _, err := flags.read()
 	if err != nil {
 		return results.Plan{}, err
 	}
-	return experiment.Draft(t.Context(), request, results.Plan{})
+	return planOf(t, sources)
+}
+
+func planOf(t *testing.T, sources experiment.Sources) (results.Plan, error) {
+	t.Helper()
+	spec, err := experiment.Resolve(t.Context(), sources)
+	if err != nil {
+		return results.Plan{}, err
+	}
+	return spec.Fit(spec.OnDocker(probe.MachineInfo{
+		Machine: results.Machine{MemoryBytes: 8 << 30}, Cores: []probe.Core{{CPUs: []int{0}}, {CPUs: []int{1}}},
+	}))
 }
 
 func TestFlagsWinOverThePlanFile(t *testing.T) {
@@ -208,18 +220,20 @@ wide 9 (shared CPUs) [pgx] 30
 	if got := cases(p, err); got != want {
 		t.Errorf("the plan has\n%s", got)
 	}
-	model, err := modelPlan(Call{Stderr: io.Discard}, verdict.FromRun("stored", results.Run{Record: results.Record{Plan: p}}), experiment.Request{}, false)
+	stored := verdict.FromRun("stored", results.Run{Record: results.Record{Plan: p}})
+	reference, err := referenceOf(stored, false, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
-	again := cases(experiment.Draft(t.Context(), experiment.Request{}, model))
+	again := cases(planOf(t, experiment.Sources{Reference: reference}))
 	if !slices.Equal(slices.Sorted(strings.Lines(again)), slices.Sorted(strings.Lines(want))) {
 		t.Errorf("its reproduction has\n%s", again)
 	}
 	if got := cases(readPlan(t, text, "-workloads=string", "-clients=copy", "-pinning=apart", "-rounds=2")); got != "string 5 [copy] 2\nstring 5 (lan) [copy] 2\nstring 5 (wan) [copy] 2\n" {
 		t.Errorf("under flags it has\n%s", got)
 	}
-	if got := cases(experiment.Draft(t.Context(), experiment.Request{Rounds: 2}, model)); strings.Count(got, "] 2\n") != len(p.Cases) {
+	twoRounds := experiment.Sources{Flags: experiment.Request{Rounds: 2}, Reference: reference}
+	if got := cases(planOf(t, twoRounds)); strings.Count(got, "] 2\n") != len(p.Cases) {
 		t.Errorf("its reproduction in 2 rounds has\n%s", got)
 	}
 }
@@ -238,7 +252,7 @@ func TestBadPlanFiles(t *testing.T) {
 		"[[parts]]\nseed = 3":                        `part 1: unknown key "seed"`,
 		"parts = [{}, { workloads = 'none' }]":       "part 2: -workloads",
 		"[parts]\nsizes = 1":                         "under [[parts]]",
-		"clients = []":                               "-clients is empty",
+		"clients = []":                               "clients: it is empty",
 	} {
 		if _, err := readPlan(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

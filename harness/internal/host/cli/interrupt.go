@@ -22,14 +22,14 @@ func unlessInterrupted(ctx context.Context, work func() error) error {
 	}
 }
 
-func (f *benchFlags) readUnlessInterrupted(ctx context.Context) (experiment.Request, protocol.Server, error) {
-	var request experiment.Request
+func (f *benchFlags) readUnlessInterrupted(ctx context.Context) (experiment.Sources, protocol.Server, error) {
+	var sources experiment.Sources
 	var server protocol.Server
 	if err := unlessInterrupted(ctx, func() (err error) {
-		request, server, err = f.read()
+		sources, server, err = f.read()
 		return err
 	}); err != nil {
-		return experiment.Request{}, protocol.Server{}, err
+		return experiment.Sources{}, protocol.Server{}, err
 	}
-	return request, server, nil
+	return sources, server, nil
 }

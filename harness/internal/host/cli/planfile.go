@@ -43,7 +43,8 @@ func (v *planValue) UnmarshalTOML(data any) error {
 			if err := inner.UnmarshalTOML(data[key]); err != nil {
 				return err
 			}
-			if key = strings.ToLower(key); inner.settings == nil {
+			key = strings.ToLower(key)
+			if inner.settings == nil {
 				v.settings = append(v.settings, results.Setting{Name: key, Value: inner.text})
 			}
 			for _, setting := range inner.settings {
@@ -75,67 +76,125 @@ func decodePlanFile(path string) (file planFile, err error) {
 	if err != nil {
 		return file, err
 	}
-	if _, err = toml.Decode(text, &file.top); err == nil {
+	_, err = toml.Decode(text, &file.top)
+	if err == nil {
 		_, err = toml.Decode(text, &file)
 	}
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		return file, fmt.Errorf("line %d: %s (text goes in quotes)", syntax.Position.Line, syntax.Message)
 	} else if err != nil {
-		return file, errors.New("write each server as a table of its own, under [[servers]], and each part under [[parts]]")
+		return file, errors.New("write each server as a table of its own, under [[servers]], " +
+			"and each part under [[parts]]")
 	}
 	delete(file.top, "servers")
 	delete(file.top, "parts")
 	return file, nil
 }
 
-// readPlanFile gives each flag that the command line left out the value of its key, and returns the file's parts.
-func (f *benchFlags) readPlanFile() ([]planTable, error) {
+// readPlanFile returns what the plan file asks for. Its other keys, such as out, stand in for the flags
+// that the command line left out.
+func (f *benchFlags) readPlanFile() (experiment.Request, error) {
 	file, err := decodePlanFile(f.plan)
 	if err != nil {
-		return nil, err
+		return experiment.Request{}, err
 	}
-	common, rest, err := readServer(file.top)
+	// Paths are relative to the file, so that a plan can be moved together with its folders.
+	dir := filepath.Dir(f.plan)
+	request := experiment.Request{WorkloadsDir: dir, ClientsDir: dir}
+	set := flag.NewFlagSet("plan", flag.ContinueOnError)
+	defineRequestFlags(set, &request)
+	others, err := file.top.apply(set, &request.Server)
 	if err != nil {
-		return nil, err
+		return request, err
 	}
-	for _, key := range rest {
+	for _, key := range others {
 		if err := f.setFromFile(key, file.top[key]); err != nil {
-			return nil, err
+			return request, err
 		}
 	}
-	if len(file.Servers) == 0 {
-		f.request.Servers = []results.Server{common}
+	for key := range file.top {
+		if !slices.Contains(others, key) {
+			f.fileKeys = append(f.fileKeys, key)
+		}
 	}
 	for i, table := range file.Servers {
-		server, err := readNamedServer(table, f.request.Servers)
+		server, err := readServer(table, request.Servers)
 		if err != nil {
-			return nil, fmt.Errorf("server %d: %w", i+1, err)
+			return request, fmt.Errorf("server %d: %w", i+1, err)
 		}
-		f.request.Servers = append(f.request.Servers, experiment.Overlay(common, server))
+		request.Servers = append(request.Servers, server)
 	}
-	return file.Parts, nil
+	for i, table := range file.Parts {
+		part, err := readPart(table, dir)
+		if err != nil {
+			return request, fmt.Errorf("part %d: %w", i+1, err)
+		}
+		request.Parts = append(request.Parts, part)
+	}
+	return request, nil
 }
 
-// readPart returns the request with a part's keys in place of those at the top of the file.
-func (f *benchFlags) readPart(table planTable) (part experiment.Request, err error) {
-	set := flag.NewFlagSet("part", flag.ContinueOnError)
-	defineCaseFlags(set, &part)
-	part = f.request // after the flags have written their defaults
-	for _, key := range slices.Sorted(maps.Keys(table)) {
-		switch value := table[key]; {
+// apply gives each flag of set the value of its key, and returns the keys that are no such flag.
+// If set is a table, its settings go to server.
+func (t planTable) apply(set *flag.FlagSet, server *results.Server) (others []string, err error) {
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		switch value := t[key]; {
 		case set.Lookup(key) == nil:
-			return part, fmt.Errorf("unknown key %q: a part has %s, and other keys go above the first table", key, keysOf(set))
-		case value.text == "":
-			return part, fmt.Errorf("%s is empty: give it a value, or leave it out", key)
-		case f.given(key) && !slices.Contains(f.fromFile, key):
+			others = append(others, key)
+		case key == "set" && value.settings != nil:
+			for _, setting := range value.settings {
+				_, err := experiment.ParseSettings(setting.Name + "=")
+				if err != nil || strings.ContainsAny(setting.Name, "=,") {
+					return nil, fmt.Errorf("set: %q is not the name of a setting", setting.Name)
+				}
+			}
+			server.Settings = value.settings
 		default:
-			f.anchor(&part, key)
-			if err := set.Set(key, value.text); err != nil {
-				return part, fmt.Errorf("%s: %w", key, err)
+			if err := value.setFlag(set, key); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return part, nil
+	return others, nil
+}
+
+func (v planValue) setFlag(set *flag.FlagSet, key string) error {
+	switch {
+	case v.settings != nil:
+		return fmt.Errorf("%s is not a table: write %[1]s = VALUE", key)
+	case v.text == "":
+		return fmt.Errorf("%s: %w", key, errEmpty)
+	}
+	if err := set.Set(key, v.text); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+func (f *benchFlags) setFromFile(key string, value planValue) error {
+	switch {
+	case f.set.Lookup(key) == nil || key == "plan":
+		return fmt.Errorf("unknown key %q: the keys are the flags of %s, servers and parts", key, f.set.Name())
+	case f.given(key):
+		return nil
+	}
+	path := experiment.Within(filepath.Dir(f.plan), value.text)
+	_, missing := os.Stat(path)
+	if value.text != "" && (key == "out" || key == "resume" || key == "from" && missing == nil) {
+		value.text = path
+	}
+	return value.setFlag(f.set, key)
+}
+
+func readPart(table planTable, dir string) (experiment.Request, error) {
+	part := experiment.Request{WorkloadsDir: dir, ClientsDir: dir}
+	set := flag.NewFlagSet("part", flag.ContinueOnError)
+	defineCaseFlags(set, &part)
+	others, err := table.apply(set, nil)
+	if len(others) > 0 {
+		err = fmt.Errorf("unknown key %q: a part has %s, and other keys go above the first table", others[0], keysOf(set))
+	}
+	return part, err
 }
 
 func keysOf(set *flag.FlagSet) string {
@@ -144,77 +203,22 @@ func keysOf(set *flag.FlagSet) string {
 	return strings.Join(keys, ", ")
 }
 
-// anchor makes the folders that a key lists relative to the plan file.
-func (f *benchFlags) anchor(request *experiment.Request, key string) {
-	switch key {
-	case "workloads":
-		request.WorkloadsDir = filepath.Dir(f.plan)
-	case "clients":
-		request.ClientsDir = filepath.Dir(f.plan)
-	}
-}
-
-// setFromFile takes a path as relative to the file, so that a plan can travel with its folders.
-func (f *benchFlags) setFromFile(key string, value planValue) error {
-	switch {
-	case f.set.Lookup(key) == nil || key == "plan":
-		return fmt.Errorf("unknown key %q: the keys are the flags of %s, servers and parts", key, f.set.Name())
-	case value.settings != nil:
-		return fmt.Errorf("%s is not a table: write %[1]s = VALUE", key)
-	case f.given(key):
-		return nil
-	}
-	f.fromFile = append(f.fromFile, key)
-	f.anchor(&f.request, key)
-	path := experiment.Within(filepath.Dir(f.plan), value.text)
-	if _, missing := os.Stat(path); value.text != "" && (key == "out" || key == "resume" || key == "from" && missing == nil) {
-		value.text = path
-	}
-	if err := f.set.Set(key, value.text); err != nil {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return nil
-}
-
-// readServer takes from a table the keys that describe a server, and returns the others.
-func readServer(table planTable) (server results.Server, rest []string, err error) {
-	set := flag.NewFlagSet("server", flag.ContinueOnError)
-	defineServerFlags(set, &server)
-	for _, key := range slices.Sorted(maps.Keys(table)) {
-		switch value := table[key]; {
-		case set.Lookup(key) == nil:
-			rest = append(rest, key)
-		case key == "set" && value.settings != nil:
-			for _, setting := range value.settings {
-				if _, err := experiment.ParseSettings(setting.Name + "="); err != nil || strings.ContainsAny(setting.Name, "=,") {
-					return server, nil, fmt.Errorf("set: %q is not the name of a setting", setting.Name)
-				}
-			}
-			server.Settings = value.settings
-		case value.text == "":
-			return server, nil, fmt.Errorf("%s is empty: give it a value, or leave it out", key)
-		default:
-			if err := set.Set(key, value.text); err != nil {
-				return server, nil, fmt.Errorf("%s: %w", key, err)
-			}
-		}
-	}
-	return server, rest, nil
-}
-
 var serverName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,39}$`)
 
-func readNamedServer(table planTable, earlier []results.Server) (results.Server, error) {
-	server, rest, err := readServer(table)
-	server.Name = table["name"].text
-	rest = slices.DeleteFunc(rest, func(key string) bool { return key == "name" })
+func readServer(table planTable, earlier []results.Server) (results.Server, error) {
+	var server results.Server
+	set := flag.NewFlagSet("server", flag.ContinueOnError)
+	set.StringVar(&server.Name, "name", "", "")
+	defineServerFlags(set, &server)
+	others, err := table.apply(set, &server)
+	namesake := func(other results.Server) bool { return strings.EqualFold(other.Name, server.Name) }
 	switch {
 	case err != nil:
-	case len(rest) > 0:
-		err = fmt.Errorf("unknown key %q: a server has name, postgres, base, image, adapter and set, and other keys go above the first [[servers]]", rest[0])
+	case len(others) > 0:
+		err = fmt.Errorf("unknown key %q: a server has %s, and other keys go above the first table", others[0], keysOf(set))
 	case !serverName.MatchString(server.Name):
 		err = errors.New("give it a name of up to 40 letters, digits, points and dashes")
-	case slices.ContainsFunc(earlier, func(other results.Server) bool { return strings.EqualFold(other.Name, server.Name) }):
+	case slices.ContainsFunc(earlier, namesake):
 		err = fmt.Errorf("another is named %s too", server.Name)
 	}
 	return server, err

@@ -3,18 +3,24 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/docker/go-units"
 
 	"flightbench/harness/internal/host/experiment"
+	"flightbench/harness/internal/host/results"
 )
 
 func wholeNumber(value *int, least, most int) func(string) error {
 	return func(text string) (err error) {
-		if *value, err = strconv.Atoi(text); err != nil || *value < least || *value > most {
+		*value, err = strconv.Atoi(text)
+		if err != nil || *value < least || *value > most {
 			return fmt.Errorf("give a whole number from %d to %d", least, most)
 		}
 		return nil
@@ -24,7 +30,8 @@ func wholeNumber(value *int, least, most int) func(string) error {
 func cpuList(value *string) func(string) error {
 	return func(text string) error {
 		cpus, err := experiment.ParseCPUs(text)
-		if *value = cpus.String(); err != nil || cpus.IsEmpty() {
+		*value = cpus.String()
+		if err != nil || cpus.IsEmpty() {
 			return errors.New("write a list of CPUs like 0 or 0-3,8")
 		}
 		return nil
@@ -33,7 +40,8 @@ func cpuList(value *string) func(string) error {
 
 func memory(value *int64) func(string) error {
 	return func(text string) (err error) {
-		if *value, err = units.RAMInBytes(text); err != nil || *value <= 0 {
+		*value, err = units.RAMInBytes(text)
+		if err != nil || *value <= 0 {
 			return errors.New("write an amount of memory like 512M or 4G")
 		}
 		return nil
@@ -54,43 +62,81 @@ func subset(value *[]string, known []string) func(string) error {
 	}
 }
 
-// listOf reads a comma-separated list, each item once.
-func listOf[Item comparable](list *[]Item, parse func(string) (Item, error)) func(string) error {
-	return func(text string) error {
-		*list = nil
-		for part := range strings.SplitSeq(text, ",") {
-			item, err := parse(strings.TrimSpace(part))
-			if err != nil {
-				return err
-			}
-			if !slices.Contains(*list, item) {
-				*list = append(*list, item)
-			}
+// errEmpty keeps an unset shell variable from turning into a default.
+var errEmpty = errors.New("it is empty: give it a value, or leave it out")
+
+func text(value *string) func(string) error {
+	return func(given string) error {
+		*value = given
+		if given == "" {
+			return errEmpty
 		}
 		return nil
 	}
 }
 
-func onOrOff(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "on", "true":
-		return true, nil
-	case "off", "false":
-		return false, nil
+func label(value *string) func(string) error {
+	const longest = 60
+	return func(given string) error {
+		*value = strings.TrimSpace(given)
+		unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
+		if *value == "" || utf8.RuneCountInString(*value) > longest || strings.ContainsFunc(*value, unprintable) {
+			return fmt.Errorf("write one line of 1 to %d characters", longest)
+		}
+		return nil
 	}
-	return false, errors.New("choose off, on or off,on")
 }
 
-func isShared(pinning string) (bool, error) {
-	if pinning = strings.ToLower(pinning); pinning != "apart" && pinning != "shared" {
-		return false, errors.New("choose apart, shared or apart,shared")
+func seed(value **int64) func(string) error {
+	return func(given string) error {
+		var number int
+		err := wholeNumber(&number, 0, 1<<53)(given)
+		*value = new(int64(number))
+		return err
 	}
-	return pinning == "shared", nil
 }
 
-func count(most int) func(string) (int, error) {
-	return func(text string) (value int, err error) {
-		err = wholeNumber(&value, 1, most)(text)
-		return value, err
+func duration(value *time.Duration) func(string) error {
+	return func(given string) error {
+		parsed, err := time.ParseDuration(given)
+		if err != nil || parsed <= 0 {
+			return errors.New("write a time like 90s or 10m")
+		}
+		*value = parsed
+		return nil
+	}
+}
+
+func runtimeName(value *results.Runtime) func(string) error {
+	return func(given string) error {
+		*value = results.Runtime(given)
+		if *value != results.RuntimeDocker && *value != results.RuntimeLocal {
+			return errors.New("choose docker or local")
+		}
+		return nil
+	}
+}
+
+func ipAddress(value *netip.Addr) func(string) error {
+	return func(given string) error {
+		address, err := netip.ParseAddr(given)
+		if err != nil || address.IsUnspecified() {
+			return errors.New("give one IP address of the server's machine")
+		}
+		*value = address
+		return nil
+	}
+}
+
+// conditionValues reads a comma-separated list of one condition's values.
+func conditionValues(all experiment.ConditionValues, condition results.Condition) func(string) error {
+	return func(given string) error {
+		all[condition.Name] = strings.Split(given, ",")
+		for _, value := range all[condition.Name] {
+			if err := condition.Set(new(results.Conditions), value); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }

@@ -11,19 +11,35 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// Outline describes the engine's machine as far as is known without a
+// QuickMachineInfo describes the engine's machine as far as is known without a
 // container, and reports whether it is the caller's.
-func (r *Runtime) Outline() (outline probe.MachineInfo, here bool, err error) {
+func (r *Runtime) QuickMachineInfo() (machine probe.MachineInfo, isCallers bool, err error) {
 	info := r.Engine.Info
 	host, err := probe.ReadMachineInfo()
 	if err == nil && info.OnSocket && host.Machine.Kernel == info.Kernel && host.Machine.CPUs == info.CPUs {
 		return host, true, nil
 	}
-	outline.Machine.MemoryBytes = info.MemoryBytes
+	machine.Machine.MemoryBytes = info.MemoryBytes
 	for cpu := range info.CPUs {
-		outline.Cores = append(outline.Cores, probe.Core{CPUs: []int{cpu}})
+		machine.Cores = append(machine.Cores, probe.Core{CPUs: []int{cpu}})
 	}
-	return outline, false, nil
+	return machine, false, nil
+}
+
+// MachineInfo describes the engine and its machine, and refuses an engine that cannot pin CPUs.
+func (r *Runtime) MachineInfo(ctx context.Context) (probe.MachineInfo, *results.Engine, error) {
+	info := r.Engine.Info
+	machine, err := r.survey(ctx, "")
+	if err != nil {
+		return machine, nil, err
+	}
+	if err := r.checkPinning(ctx, machine); err != nil {
+		return machine, nil, fmt.Errorf("%w: %s", err, PinningCure(info))
+	}
+	return machine, &results.Engine{
+		Name: info.Name, Version: info.Version, APIVersion: info.APIVersion,
+		StorageDriver: info.StorageDriver, Rootless: info.Rootless,
+	}, nil
 }
 
 // survey describes the machine as a container on those CPUs sees it. An empty list is all.

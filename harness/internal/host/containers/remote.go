@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"flightbench/harness/internal/guest/probe"
 	"flightbench/harness/internal/host/docker"
 	"flightbench/harness/internal/host/results"
 )
@@ -22,28 +21,22 @@ type RemoteClients struct {
 	Address netip.Addr
 }
 
-// SetUpClients copies the clients' images to their engine, and describes its machine. Call it after SetUp.
-func (r *Runtime) SetUpClients(ctx context.Context) (survey probe.MachineInfo, engine results.Engine, err error) {
-	far := r.Remote.Runtime
-	if ours, theirs := r.Engine.Info.Architecture, far.Engine.Info.Architecture; ours != theirs {
-		return survey, engine, fmt.Errorf("-clientengine is %s and the server's engine is %s: both must be of one architecture", theirs, ours)
+// copyClientImages copies the clients' images to the clients' engine.
+func (r *Runtime) copyClientImages(ctx context.Context) (err error) {
+	remote := r.Remote.Runtime
+	if ours, theirs := r.Engine.Info.Architecture, remote.Engine.Info.Architecture; ours != theirs {
+		return fmt.Errorf("-clientengine is %s and the server's engine is %s: both must be of one architecture", theirs, ours)
 	}
-	if far.client, err = r.transfer(ctx, r.client); err != nil {
-		return survey, engine, err
+	if remote.client, err = r.transfer(ctx, r.client); err != nil {
+		return err
 	}
-	far.own = map[string]docker.Image{}
+	remote.own = map[string]docker.Image{}
 	for name, image := range r.own {
-		if far.own[name], err = r.transfer(ctx, image); err != nil {
-			return survey, engine, err
+		if remote.own[name], err = r.transfer(ctx, image); err != nil {
+			return err
 		}
 	}
-	if survey, err = far.survey(ctx, ""); err != nil {
-		return survey, engine, err
-	}
-	if err := far.checkPinning(ctx, survey); err != nil {
-		return survey, engine, fmt.Errorf("-clientengine: %w: %s", err, PinningCure(far.Engine.Info))
-	}
-	return survey, far.describeEngine(), nil
+	return nil
 }
 
 // transfer sends an image to the clients' engine, unless that has the same bits from an earlier run.

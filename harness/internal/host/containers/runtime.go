@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"flightbench/harness/internal/guest/probe"
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/docker"
 	"flightbench/harness/internal/host/results"
@@ -84,24 +83,17 @@ type Runtime struct {
 	lastClient *errgroup.Group
 }
 
-// SetUp builds or finds the images, and describes them and the machine.
-func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error) {
+// Build builds or finds the images, puts them on the engines that run them, and describes them.
+func (r *Runtime) Build(ctx context.Context) (env results.Environment, err error) {
 	if err := r.findImages(ctx); err != nil {
-		return probe.MachineInfo{}, results.Environment{}, err
+		return env, err
 	}
-	survey, err := r.survey(ctx, "")
-	if err != nil {
-		return probe.MachineInfo{}, results.Environment{}, err
+	if r.Remote != nil {
+		if err := r.copyClientImages(ctx); err != nil {
+			return env, err
+		}
 	}
-	info := r.Engine.Info
-	if err := r.checkPinning(ctx, survey); err != nil {
-		return probe.MachineInfo{}, results.Environment{}, fmt.Errorf("%w: %s", err, PinningCure(info))
-	}
-	env := results.Environment{
-		Machine:  survey.Machine,
-		Docker:   new(r.describeEngine()),
-		Protocol: protocol.Version,
-	}
+	env.Protocol = protocol.Version
 	for _, server := range r.Servers {
 		if server.Origin != results.Running {
 			described := r.describe(ctx, results.RoleServer, r.servers[server.Name])
@@ -116,12 +108,7 @@ func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environ
 		env.Images = append(env.Images, described)
 	}
 	env.Build, err = r.readPrograms(ctx)
-	return survey, env, err
-}
-
-func (r *Runtime) describeEngine() results.Engine {
-	info := r.Engine.Info
-	return results.Engine{Name: info.Name, Version: info.Version, APIVersion: info.APIVersion, StorageDriver: info.StorageDriver, Rootless: info.Rootless}
+	return env, err
 }
 
 func (r *Runtime) findImages(ctx context.Context) (err error) {

@@ -70,7 +70,7 @@ func (t *testbed) serverSpec(image docker.Image, password string, paths experime
 	limits := t.Plan.ServerResources
 	spec := docker.Spec{
 		Image: image.ID, Role: "server", Run: t.runtime.runID,
-		Args: append([]string{"postgres"}, experiment.ServerArguments(t.Plan, t.Server, paths)...),
+		Args: append([]string{"postgres"}, experiment.ServerArguments(t.Plan, t.Server, t.Conditions, paths)...),
 		Env:  []string{"POSTGRES_USER=postgres", "POSTGRES_DB=postgres", "POSTGRES_PASSWORD=" + password},
 		CPUs: limits.CPUs, MemoryBytes: limits.MemoryBytes, SharedMemoryBytes: max(limits.MemoryBytes, units.GiB),
 		Volumes: image.Volumes,

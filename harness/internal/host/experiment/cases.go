@@ -14,13 +14,13 @@ import (
 	"flightbench/harness/internal/host/workload"
 )
 
-// An entry is one item of -workloads: the queries over one load, and the sizes that it carries.
+// An entry is one item of -workloads: the queries over one dataset, and the sizes that it carries.
 type entry struct {
 	workloads []results.Workload
 	sizes     []int64
 }
 
-func chooseCases(ctx context.Context, draft *results.Plan, request Request, model results.Plan) error {
+func chooseCases(ctx context.Context, draft *results.Plan, request Request, reference Reference) error {
 	var commonSizes []int64
 	if request.Sizes != "" {
 		var err error
@@ -28,13 +28,13 @@ func chooseCases(ctx context.Context, draft *results.Plan, request Request, mode
 			return fmt.Errorf("-sizes: %w", err)
 		}
 	}
-	entries, err := readEntries(ctx, request, model)
+	entries, err := readEntries(ctx, request, reference)
 	if err != nil {
 		return err
 	}
-	modelled, planned := map[results.CaseID][]string{}, map[results.CaseID]bool{}
-	for _, c := range model.Cases {
-		modelled[c.ID()] = c.Clients
+	recordedClients, planned := map[results.CaseID][]string{}, map[results.CaseID]bool{}
+	for _, c := range reference.Cases {
+		recordedClients[c.ID()] = c.Clients
 	}
 	for _, e := range entries {
 		given := e.sizes
@@ -45,7 +45,7 @@ func chooseCases(ctx context.Context, draft *results.Plan, request Request, mode
 			if err := addWorkload(draft, w); err != nil {
 				return fmt.Errorf("-workloads: %w", err)
 			}
-			bases, err := baseCases(*draft, w, given, casesOf(model, w.Name))
+			bases, err := baseCases(*draft, w, given, casesOf(reference.Cases, w.Name))
 			if err != nil {
 				return err
 			}
@@ -54,8 +54,13 @@ func chooseCases(ctx context.Context, draft *results.Plan, request Request, mode
 				if err != nil {
 					return err
 				}
-				for _, c.Conditions = range conditions {
-					if c.Clients = modelled[c.ID()]; !planned[c.ID()] {
+				for _, varied := range conditions {
+					c := c
+					c.Conditions = varied
+					if clients, recorded := recordedClients[c.ID()]; recorded {
+						c.Clients = clients
+					}
+					if !planned[c.ID()] {
 						draft.Cases, planned[c.ID()] = append(draft.Cases, c), true
 					}
 				}
@@ -65,12 +70,15 @@ func chooseCases(ctx context.Context, draft *results.Plan, request Request, mode
 	return nil
 }
 
-// baseCases returns a workload's cases before the request's conditions apply. Those
-// being reproduced stay as they are, unless sizes were given, and then lend only their conditions.
-func baseCases(p results.Plan, w results.Workload, sizes []int64, reproduced []results.Case) (cases []results.Case, err error) {
+// baseCases returns a workload's cases before the request's conditions apply. It reuses
+// the reference's cases. If sizes were given, it combines those sizes with the reference's conditions.
+func baseCases(p results.Plan, w results.Workload, sizes []int64, reproduced []results.Case) ([]results.Case, error) {
+	var cases []results.Case
+	var err error
 	switch sized := HasSize(p, w); {
 	case len(sizes) == 0 && w.RowsLost:
-		return nil, fmt.Errorf("the run stored the size of %s's result in place of its :rows: say what :rows was with -sizes", w.Name)
+		return nil, fmt.Errorf("the run stored the size of %s's result in place of its :rows: "+
+			"say what :rows was with -sizes", w.Name)
 	case len(sizes) == 0 && len(reproduced) > 0 && (reproduced[0].Rows > 0 || !sized):
 		return reproduced, nil
 	case !sized:
@@ -97,19 +105,19 @@ func HasSize(p results.Plan, w results.Workload) bool {
 	return !w.Sizeless
 }
 
-// Datasets groups a plan's cases by the load that they can share: the queries of one
-// folder at one size, under conditions that need no restart of the server.
+// Datasets groups a plan's cases by the loaded server that they can share: the queries of one
+// folder at one size, under conditions that need no new server.
 func Datasets(p results.Plan) [][]results.Case {
-	type load struct {
-		folder          string
-		rows            int64
-		tls, sharedCPUs bool
+	type dataset struct {
+		folder     string
+		rows       int64
+		conditions results.Conditions
 	}
 	var groups [][]results.Case
-	places := map[load]int{}
+	places := map[dataset]int{}
 	for _, c := range p.Cases {
 		folder, _, _ := strings.Cut(c.Workload, "/")
-		key := load{folder, c.Rows, c.TLS, c.SharedCPUs}
+		key := dataset{folder, c.Rows, c.OfServer()}
 		if _, seen := places[key]; !seen {
 			places[key], groups = len(groups), append(groups, nil)
 		}
@@ -123,8 +131,8 @@ func addWorkload(draft *results.Plan, w results.Workload) error {
 	folder, _, _ := strings.Cut(w.Name, "/")
 	for _, other := range draft.Workloads {
 		otherFolder, _, _ := strings.Cut(other.Name, "/")
-		sameLoad := other.Prepare == w.Prepare && slices.Equal(other.Files, w.Files)
-		if otherFolder == folder && (!sameLoad || other.Name == w.Name && !other.SameSQL(w)) {
+		sameData := other.Prepare == w.Prepare && slices.Equal(other.Files, w.Files)
+		if otherFolder == folder && (!sameData || other.Name == w.Name && !other.SameSQL(w)) {
 			return fmt.Errorf("two different workloads are named %q: rename the folder %s", folder, w.Folder)
 		}
 		if other.Name == w.Name {
@@ -136,8 +144,8 @@ func addWorkload(draft *results.Plan, w results.Workload) error {
 	return nil
 }
 
-func readEntries(ctx context.Context, request Request, model results.Plan) ([]entry, error) {
-	known := distinct(model.Cases, func(c results.Case) string { return c.Workload })
+func readEntries(ctx context.Context, request Request, reference Reference) ([]entry, error) {
+	known := distinct(reference.Cases, func(c results.Case) string { return c.Workload })
 	items := splitList(cmp.Or(request.Workloads, DefaultWorkloads))
 	if request.Workloads == "" && len(known) > 0 {
 		items = known
@@ -147,7 +155,7 @@ func readEntries(ctx context.Context, request Request, model results.Plan) ([]en
 	}
 	var entries []entry
 	for _, item := range items {
-		e, err := readEntry(ctx, item, request.WorkloadsDir, known, model)
+		e, err := readEntry(ctx, item, request.WorkloadsDir, known, reference.Record.Plan)
 		if err != nil {
 			return nil, fmt.Errorf("-workloads: %w", err)
 		}
@@ -157,8 +165,9 @@ func readEntries(ctx context.Context, request Request, model results.Plan) ([]en
 }
 
 // readEntry reads NAME or NAME:SIZE:SIZE.
-func readEntry(ctx context.Context, name, dir string, known []string, model results.Plan) (e entry, err error) {
-	if _, missing := os.Stat(Within(dir, name)); missing != nil && !slices.Contains(known, name) && strings.Contains(name, ":") {
+func readEntry(ctx context.Context, name, dir string, known []string, stored results.Plan) (e entry, err error) {
+	_, missing := os.Stat(Within(dir, name))
+	if missing != nil && !slices.Contains(known, name) && strings.Contains(name, ":") {
 		parts := strings.Split(name, ":")
 		name = parts[0]
 		if e.sizes, err = parseSizes(parts[1:]); err != nil {
@@ -166,8 +175,8 @@ func readEntry(ctx context.Context, name, dir string, known []string, model resu
 		}
 	}
 	if slices.Contains(known, name) || slices.Contains(workload.Builtins(), name) {
-		stored, err := StoredWorkload(model, name)
-		e.workloads = []results.Workload{stored}
+		w, err := StoredWorkload(stored, name)
+		e.workloads = []results.Workload{w}
 		return e, err
 	}
 	e.workloads, err = workload.LoadFolder(ctx, Within(dir, name))
@@ -205,7 +214,7 @@ func parseSizes(texts []string) ([]int64, error) {
 	var sizes []int64
 	for _, text := range texts {
 		if len(text) == 3 && text[0] == '0' {
-			return nil, fmt.Errorf("%q is not a size: commas part the sizes, so write 1,000,000 as 1M", text)
+			return nil, fmt.Errorf("%q is not a size: commas separate the sizes, so write 1,000,000 as 1M", text)
 		}
 		rows, err := results.ParseRows(text)
 		if err != nil {
@@ -216,6 +225,6 @@ func parseSizes(texts []string) ([]int64, error) {
 	return sizes, nil
 }
 
-func casesOf(p results.Plan, name string) []results.Case {
-	return slices.DeleteFunc(slices.Clone(p.Cases), func(c results.Case) bool { return c.Workload != name })
+func casesOf(cases []results.Case, name string) []results.Case {
+	return slices.DeleteFunc(slices.Clone(cases), func(c results.Case) bool { return c.Workload != name })
 }

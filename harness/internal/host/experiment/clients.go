@@ -58,16 +58,16 @@ func ClientNames() []string {
 	return names
 }
 
-func chooseClients(draft *results.Plan, request Request, model results.Plan) (err error) {
+func chooseClients(draft *results.Plan, request Request, reference Reference) (err error) {
 	names := splitList(request.Clients)
 	if request.Clients == "" {
-		for _, c := range model.Cases {
+		for _, c := range reference.Cases {
 			names = append(names, c.Clients...)
 		}
 	}
 	named := len(names) > 0 || request.Clients != ""
 	if draft.Clients = Catalogue(); named {
-		if draft.Clients, err = findClients(names, request, model); err != nil {
+		if draft.Clients, err = findClients(names, request, reference); err != nil {
 			return fmt.Errorf("-clients: %w", err)
 		}
 	}
@@ -124,6 +124,10 @@ func unfitForPlan(client results.Client, p results.Plan, c results.Case) string 
 		return "it needs a sender on the server's machine"
 	case slices.Contains(client.Needs, results.NeedsSender) && c.TLS:
 		return "a bare socket has no TLS"
+	case c.Cache == results.ColdCache && slices.Contains(client.Needs, results.NeedsSender):
+		return "it reads no table, so it has no cold cache"
+	case c.Cache == results.ColdCache && p.Workload(c.Workload).Insert:
+		return "an insert reads no table, so it has no cold cache"
 	case p.Workload(c.Workload).Insert && !client.Inserts:
 		return "it only reads"
 	case c.Connections > 0 && p.Workload(c.Workload).Insert:

@@ -14,7 +14,7 @@ func TestTheParallelScanRunsByDefaultOnlyOnSeveralCPUs(t *testing.T) {
 		serverCPUs, clients string
 		want                bool
 	}{{"0", "", false}, {"0,1", "", true}, {"0", "flight-parallel,pgx", true}} {
-		request := Request{Sizes: "1", Clients: test.clients, ServerLimits: results.Resources{CPUs: test.serverCPUs}}
+		request := Request{Sizes: "1", Clients: test.clients, ServerResources: results.Resources{CPUs: test.serverCPUs}}
 		p, err := makePlan(request, results.Plan{}, machine(4, 1, 8*units.GiB))
 		if err != nil {
 			t.Fatal(err)
@@ -27,7 +27,7 @@ func TestTheParallelScanRunsByDefaultOnlyOnSeveralCPUs(t *testing.T) {
 }
 
 func TestSharedCPUsBringTheParallelScan(t *testing.T) {
-	p, err := makePlan(Request{Sizes: "1", SharedCPUs: []bool{false, true}}, results.Plan{}, machine(2, 1, 8*units.GiB))
+	p, err := makePlan(Request{Sizes: "1", Conditions: ConditionValues{"pinning": {"apart", "shared"}}}, results.Plan{}, machine(2, 1, 8*units.GiB))
 	if err != nil || slices.Contains(p.Cases[0].Clients, "flight-parallel") || !slices.Contains(p.Cases[1].Clients, "flight-parallel") {
 		t.Errorf("got %v, %v", p.Cases, err)
 	}

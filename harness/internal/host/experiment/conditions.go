@@ -3,123 +3,82 @@ package experiment
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"flightbench/harness/internal/host/results"
 )
 
-// profiles are those of Raasveldt and Mühleisen's "Don't Hold My Data Hostage".
-var profiles = map[string]results.LinkQuality{
-	"lan": {RoundTripSeconds: 0.0003, BitsPerSecond: 1e9},
-	"wan": {RoundTripSeconds: 0.025, BitsPerSecond: 100e6},
-}
+// LoadSeconds is how long each sample of a load test keeps up the load.
+const LoadSeconds = 2
 
-var (
-	linkPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(ms|s) ?/ ?(\d+(?:\.\d+)?) ?([kmg])(?:bit(?:/s)?|bps)$`)
-	ratePrefix  = map[string]float64{"k": 1e3, "m": 1e6, "g": 1e9}
-)
-
-// LinkQuality returns what a link's name asks for.
-func LinkQuality(name string) (results.LinkQuality, error) {
-	if quality, known := profiles[name]; known {
-		return quality, nil
-	}
-	parts := linkPattern.FindStringSubmatch(strings.ToLower(name))
-	if parts == nil {
-		return results.LinkQuality{}, fmt.Errorf("%q is no network: choose loopback, unix, lan or wan, or write a round trip and a rate like 5ms/500Mbit", name)
-	}
-	trip, tripErr := time.ParseDuration(parts[1] + parts[2])
-	rate, rateErr := strconv.ParseFloat(parts[3], 64)
-	if rate *= ratePrefix[parts[4]]; tripErr != nil || rateErr != nil || trip > time.Second || rate < 100e3 || rate > 100e9 {
-		return results.LinkQuality{}, fmt.Errorf("%s is out of range: a round trip is up to 1s, and a rate from 100kbit to 100Gbit", name)
-	}
-	return results.LinkQuality{RoundTripSeconds: trip.Seconds(), BitsPerSecond: rate}, nil
-}
-
-// ParseNetwork returns a network's name as a case has it. One link has one name, however it was written.
-func ParseNetwork(text string) (string, error) {
-	name := strings.ToLower(text)
-	if name == "loopback" {
-		return "", nil
-	}
-	if _, known := profiles[name]; known || name == results.UnixNetwork {
-		return name, nil
-	}
-	quality, err := LinkQuality(text)
-	if err != nil {
-		return "", err
-	}
-	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 32) }
-	return number(quality.RoundTripSeconds*1e3) + "ms/" + number(quality.BitsPerSecond/1e6) + "Mbit", nil
-}
-
-// The bounds of a load, and how long each of its samples keeps it up.
-const (
-	MostConnections = 1000
-	HighestRate     = 1_000_000
-	LoadSeconds     = 2
-)
-
-// vary returns the conditions with every combination of the values that the request gives in place of their own.
+// vary returns base with every combination of the values that the request gives.
 func vary(base results.Conditions, request Request) ([]results.Conditions, error) {
-	if request.Server.Origin == results.Running {
-		if slices.Contains(request.TLS, true) || slices.ContainsFunc(request.Networks, func(name string) bool { return name != "" }) {
-			return nil, errors.New("-network and -tls do not go with -server: the real network is measured, and its addresses decide on TLS")
-		}
-		base.Network, base.TLS = "", false
-	}
-	if request.Server.Origin == results.Running || request.Apart {
-		if slices.Contains(request.SharedCPUs, true) {
-			return nil, errors.New("-pinning=shared needs a server that flightbench starts on the clients' machine")
-		}
-		base.SharedCPUs = false
-	}
 	all := []results.Conditions{base}
-	all = cross(all, request.SharedCPUs, func(c *results.Conditions) *bool { return &c.SharedCPUs })
-	all = cross(all, request.TLS, func(c *results.Conditions) *bool { return &c.TLS })
-	all = cross(all, request.Networks, func(c *results.Conditions) *string { return &c.Network })
-	all = cross(all, request.Rates, func(c *results.Conditions) *int { return &c.Rate })
-	all = cross(all, request.Connections, func(c *results.Conditions) *int { return &c.Connections })
+	for _, condition := range slices.Backward(results.AllConditions()) {
+		values, reason := request.Conditions[condition.Name], unavailable(condition, request)
+		if len(values) == 0 && reason != "" {
+			values = []string{condition.Value(results.Conditions{})} // The reference's value cannot be repeated.
+		}
+		if len(values) == 0 {
+			continue
+		}
+		var varied []results.Conditions
+		for _, c := range all {
+			for _, value := range values {
+				if err := condition.Set(&c, value); err != nil {
+					return nil, fmt.Errorf("-%s: %w", condition.Name, err)
+				}
+				if reason != "" && !condition.IsDefault(c) {
+					return nil, fmt.Errorf("-%s=%s does not go with %s", condition.Name, value, reason)
+				}
+				varied = append(varied, c)
+			}
+		}
+		all = varied
+	}
+	// A Unix socket has no TLS, so -tls=on also replaces a socket that came from the reference.
+	onTCP := len(request.Conditions["network"]) == 0 &&
+		slices.ContainsFunc(all, func(c results.Conditions) bool { return c.TLS })
 	for i, c := range all {
-		if err := checkConditions(c); err != nil {
-			return nil, err
+		if onTCP && c.Network == results.UnixNetwork {
+			all[i].Network = ""
 		}
 		if c.Rate > 0 {
 			all[i].Connections = max(c.Connections, 1)
+		}
+		if err := checkConditions(all[i]); err != nil {
+			return nil, err
 		}
 	}
 	return all, nil
 }
 
-// cross repeats each of the conditions with each of the values in one field, if there are any.
-func cross[Value any](conditions []results.Conditions, values []Value, field func(*results.Conditions) *Value) (all []results.Conditions) {
-	if len(values) == 0 {
-		return conditions
+// unavailable says why a condition must stay at its default. It is empty if the condition can vary.
+func unavailable(condition results.Condition, request Request) string {
+	running := request.Server.Origin == results.Running
+	switch name := condition.Name; {
+	case running && (name == "network" || name == "tls"):
+		return "-server: the real network is measured, and its addresses decide on TLS"
+	case running && condition.NewServer:
+		return "-server: it needs a server that flightbench starts"
+	case request.RemoteClients && name == "network":
+		return "-clientengine: the real network is measured"
+	case request.RemoteClients && name == "pinning":
+		return "-clientengine: the two sides have a machine each"
 	}
-	for _, c := range conditions {
-		for _, value := range values {
-			*field(&c) = value
-			all = append(all, c)
-		}
-	}
-	return all
+	return ""
 }
 
-// checkConditions also guards against those of a stored run, which no flag has checked.
+// checkConditions refuses combinations that cannot be measured fairly.
 func checkConditions(c results.Conditions) error {
-	switch _, err := LinkQuality(c.Network); {
-	case c.Linked() && err != nil:
-		return err
+	switch {
 	case c.TLS && c.Network == results.UnixNetwork:
-		return errors.New("-tls=on does not go with -network=unix: PostgreSQL has no TLS on a Unix socket, so only Flight would pay for it")
-	case c.Connections < 0 || c.Connections > MostConnections || c.Rate < 0 || c.Rate > HighestRate:
-		return fmt.Errorf("the load of %d connections at a rate of %d is out of range", c.Connections, c.Rate)
+		return errors.New("-tls=on does not go with -network=unix: PostgreSQL has no TLS on a Unix socket, " +
+			"so only Flight would pay for it")
+	case c.Cache == results.ColdCache && c.Connections > 0:
+		return errors.New("-cache=cold does not go with -connections or -rate: a load test warms the cache")
 	}
-	return nil
+	return c.Check()
 }
 
 // Under returns the plan with the CPUs that its sides have under some conditions.

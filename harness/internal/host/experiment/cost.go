@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"slices"
 
 	"flightbench/harness/internal/host/results"
 )
@@ -12,7 +13,7 @@ const (
 	containerSeconds = 0.42 // a sample's container, login and pauses
 	processSeconds   = 0.13 // the same in the local runtime
 	serverSeconds    = 3.7  // making a cluster and starting it
-	soundingSeconds  = 2.5  // starting a link and measuring it
+	linkSeconds      = 2.5  // starting a link and measuring it
 	// A sample of a short query makes about this many round trips, the login included.
 	roundTrips = 12
 )
@@ -42,9 +43,10 @@ func startSeconds(p results.Plan) float64 {
 func SampleSeconds(p results.Plan, c results.Case, client results.Client) float64 {
 	cost, _ := costOf(p, c)
 	seconds := float64(c.Rows) * cost.SampleMicroseconds / 1e6 * cmp.Or(client.Effort, 1)
-	if link, err := LinkQuality(c.Network); err == nil && client.Check != results.CheckCount {
+	if link, err := results.ParseLink(c.Network); err == nil && client.Check != results.CheckCount {
 		const queries = 2
-		seconds = max(seconds, queries*float64(c.Rows)*cost.WireBytes*8/link.BitsPerSecond) + roundTrips*link.RoundTripSeconds
+		seconds = max(seconds, queries*float64(c.Rows)*cost.WireBytes*8/link.BitsPerSecond)
+		seconds += roundTrips * link.RoundTripSeconds
 	}
 	if c.Connections > 0 {
 		const loginSeconds = 0.01
@@ -63,7 +65,7 @@ func StagingSeconds(p results.Plan, c results.Case, loads bool) float64 {
 		seconds = serverSeconds + float64(c.Rows)*cost.LoadMicroseconds/1e6 + fileBytes/fileBytesPerSecond
 	}
 	if c.Linked() {
-		seconds += soundingSeconds
+		seconds += linkSeconds
 	}
 	return seconds
 }
@@ -79,4 +81,17 @@ func Seconds(p results.Plan) (seconds float64) {
 		}
 	}
 	return seconds * float64(len(p.Servers))
+}
+
+// LongestSeconds is Seconds if the rounds of every case are then doubled so many times.
+func LongestSeconds(p results.Plan, doublings int) float64 {
+	seconds := Seconds(p)
+	p.Cases = slices.Clone(p.Cases)
+	for range doublings {
+		seconds += Seconds(p) // A doubling loads the data again, and repeats all rounds so far.
+		for i, c := range p.Cases {
+			p.Cases[i].AddedRounds += p.RoundsOf(c)
+		}
+	}
+	return seconds
 }

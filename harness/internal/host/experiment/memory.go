@@ -3,6 +3,7 @@ package experiment
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/docker/go-units"
 
@@ -16,11 +17,13 @@ const (
 	clientOverhead = 128 * units.MiB
 	// Shared buffers hold the tables and this much more.
 	bufferOverhead = 128 * units.MiB
-	// Each connection of a load needs this much more: a backend with its slots, or a process on libpq.
+	// Each connection of a load test needs this much more: a backend with its slots, or a process on libpq.
 	serverConnection = 16 * units.MiB
 	clientConnection = 4 * units.MiB
 	// defaultShare of the machine's memory goes to each side.
 	defaultShare = 0.4
+	// largestShare is the most that the sides together take in order to match the reference.
+	largestShare = 0.9
 )
 
 // largest returns the bytes of the case that takes most, and that case. A
@@ -70,56 +73,66 @@ func serverNeeds(p results.Plan) (bytes int64, reason string) {
 
 // A memorySide is the servers, which are all up while any is measured, or the one client.
 type memorySide struct {
-	flag  string
-	count int64
-	// The limit of each: as the user gave it, as the model had it, and as the reason needs it.
-	given, modelled, needed int64
+	flag, name string
+	count      int64
+	// These are for each process: as the user gave it, as the reference had it, and as the reason needs it.
+	given, recorded, needed int64
 	reason                  string
+	// limit is 0 until fitMemory has chosen it.
+	limit int64
 }
 
-func memorySides(draft, model results.Plan) (servers, clients memorySide) {
-	needed, reason := serverNeeds(draft)
-	result, id := largest(draft, clientBytes)
-	return memorySide{"-servermemory", int64(len(draft.Servers)), draft.ServerResources.MemoryBytes, model.ServerResources.MemoryBytes, needed, reason},
-		memorySide{"-clientmemory", 1, draft.ClientResources.MemoryBytes, model.ClientResources.MemoryBytes, result + clientOverhead, id.String()}
-}
-
-// fit returns the side's limit on a machine of which the other side takes some.
-func (s memorySide) fit(total, other int64) (int64, error) {
-	const step = 64 * units.MiB
-	switch {
-	case s.given == 0 && s.modelled >= s.needed && s.count*s.modelled+other <= total:
-		return s.modelled, nil
-	case s.given == 0:
-		return max(min(int64(float64(total)*defaultShare), total-other)/s.count/step*step, s.needed), nil
-	case s.given < s.needed:
-		return 0, fmt.Errorf("%s=%s is too little: %s needs about %s", s.flag, Bytes(s.given), s.reason, Bytes(s.needed))
+func serverMemory(p results.Plan, wanted demand) *memorySide {
+	side := &memorySide{
+		flag: "-servermemory", name: "the server", count: int64(len(p.Servers)),
+		given: wanted.given.MemoryBytes, recorded: wanted.recorded.MemoryBytes,
 	}
-	return s.given, nil
+	if side.count > 1 {
+		side.name = fmt.Sprintf("each of %d servers", side.count)
+	}
+	side.needed, side.reason = serverNeeds(p)
+	return side
 }
 
-func fitMemory(draft *results.Plan, model results.Plan, total int64) (err error) {
-	server, client := &draft.ServerResources.MemoryBytes, &draft.ClientResources.MemoryBytes
-	serverSide, clientSide := memorySides(*draft, model)
-	servers := serverSide.count
-	if servers*serverSide.modelled+clientSide.modelled > total*9/10 {
-		serverSide.modelled, clientSide.modelled = 0, 0
+func clientMemory(p results.Plan, wanted demand) *memorySide {
+	result, id := largest(p, clientBytes)
+	return &memorySide{
+		flag: "-clientmemory", name: "the client", count: 1,
+		given: wanted.given.MemoryBytes, recorded: wanted.recorded.MemoryBytes,
+		needed: result + clientOverhead, reason: id.String(),
 	}
-	if !draft.External() {
-		if *server, err = serverSide.fit(total, max(clientSide.given, clientSide.needed)); err != nil {
-			return err
+}
+
+// fitMemory divides one machine's memory among the sides that run on it.
+func fitMemory(total int64, machine string, sides []*memorySide) error {
+	// Sums are floats, which an absurd size cannot wrap around.
+	var least, recorded float64
+	var shares, flags []string
+	for _, s := range sides {
+		if s.given != 0 && s.given < s.needed {
+			return fmt.Errorf("%s=%s is too little: %s needs about %s", s.flag, Bytes(s.given), s.reason, Bytes(s.needed))
 		}
+		s.limit = max(s.given, s.needed)
+		least += float64(s.count) * float64(s.limit)
+		recorded += float64(s.count) * float64(s.recorded)
+		shares, flags = append(shares, Bytes(s.limit)+" in "+s.name), append(flags, s.flag)
 	}
-	if *client, err = clientSide.fit(total, servers**server); err != nil {
-		return err
+	if least > float64(total) {
+		return fmt.Errorf("%s has %s of memory, too little for %s at %s: lower -sizes or %s", machine, Bytes(total),
+			strings.Join(shares, " and "), sides[len(sides)-1].reason, strings.Join(flags, " or "))
 	}
-	if *server > total || servers**server+*client > total {
-		where := "the server"
-		if servers > 1 {
-			where = fmt.Sprintf("each of %d servers", servers)
+	spare := total - int64(least)
+	for _, s := range sides {
+		const step = 64 * units.MiB
+		available := spare + s.count*s.limit
+		switch {
+		case s.given != 0:
+		case s.recorded >= s.needed && recorded <= largestShare*float64(total) && s.count*s.recorded <= available:
+			s.limit = s.recorded
+		default:
+			s.limit = max(min(int64(float64(total)*defaultShare), available)/s.count/step*step, s.needed)
 		}
-		return fmt.Errorf("the machine has %s of memory, too little for %s in %s and %s in the client at %s: lower -sizes, -servermemory or -clientmemory",
-			Bytes(total), Bytes(*server), where, Bytes(*client), clientSide.reason)
+		spare = available - s.count*s.limit
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // findClients returns the built-in clients among the names, in the catalogue's order, and then the user's.
-func findClients(names []string, request Request, model results.Plan) ([]results.Client, error) {
+func findClients(names []string, request Request, reference Reference) ([]results.Client, error) {
 	clients := slices.DeleteFunc(Catalogue(), func(client results.Client) bool {
 		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, client.Name) })
 	})
@@ -22,7 +22,7 @@ func findClients(names []string, request Request, model results.Plan) ([]results
 		if slices.Contains(ClientNames(), strings.ToLower(name)) {
 			continue
 		}
-		own, err := ownClient(name, request, model)
+		own, err := ownClient(name, request, reference)
 		if err != nil {
 			return nil, err
 		}
@@ -38,13 +38,13 @@ func findClients(names []string, request Request, model results.Plan) ([]results
 }
 
 // ownClient takes a name for a folder, for an image, or for a client that a bundle brings.
-func ownClient(name string, request Request, model results.Plan) (results.Client, error) {
+func ownClient(name string, request Request, reference Reference) (results.Client, error) {
 	client := results.Client{Class: results.UnknownClass, Custom: true, Driver: protocol.CustomDriver, Summary: "a client of the user's own", Effort: 3}
 	folder := Within(request.ClientsDir, name)
 	_, noFolder := os.Stat(folder)
 	_, noDockerfile := os.Stat(filepath.Join(folder, "Dockerfile"))
 	switch {
-	case model.Client(name).Custom && request.Server.Bundled:
+	case reference.Record.Plan.Client(name).Custom && reference.Bundled:
 		client.Name = name
 		return client, nil
 	case request.Clients == "": // a stored run's names are never paths

@@ -10,18 +10,15 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// addParts gives a draft its workloads, cases and clients. A request with no parts is its own only one.
-func addParts(ctx context.Context, draft *results.Plan, request Request, model results.Plan) error {
-	bare, parts := *draft, request.Parts
-	if len(parts) == 0 {
-		parts = []Request{request}
-	}
+// addParts gives a draft the workloads, cases and clients of every part.
+func addParts(ctx context.Context, draft *results.Plan, parts []Request, reference Reference) error {
+	bare := *draft
 	for i, part := range parts {
-		drafted, err := draftPart(ctx, bare, part, model)
+		drafted, err := draftPart(ctx, bare, part, reference)
 		if err == nil {
 			err = merge(draft, drafted)
 		}
-		if err != nil && len(request.Parts) > 0 {
+		if err != nil && len(parts) > 1 {
 			return fmt.Errorf("part %d: %w", i+1, err)
 		} else if err != nil {
 			return err
@@ -33,13 +30,15 @@ func addParts(ctx context.Context, draft *results.Plan, request Request, model r
 			draft.Cases[i].Rounds = 0
 		}
 	}
+	unused := func(w results.Workload) bool { return len(casesOf(draft.Cases, w.Name)) == 0 }
+	draft.Workloads = slices.DeleteFunc(draft.Workloads, unused)
 	return nil
 }
 
-func draftPart(ctx context.Context, draft results.Plan, part Request, model results.Plan) (results.Plan, error) {
-	err := chooseCases(ctx, &draft, part, model)
+func draftPart(ctx context.Context, draft results.Plan, part Request, reference Reference) (results.Plan, error) {
+	err := chooseCases(ctx, &draft, part, reference)
 	if err == nil {
-		err = chooseClients(&draft, part, model)
+		err = chooseClients(&draft, part, reference)
 	}
 	if err == nil && len(draft.Cases) == 0 {
 		err = errors.New("none of these clients serves these workloads: change -clients or -workloads")
@@ -58,7 +57,8 @@ func merge(draft *results.Plan, part results.Plan) error {
 		}
 	}
 	for _, client := range part.Clients {
-		switch i := slices.IndexFunc(draft.Clients, func(other results.Client) bool { return other.Name == client.Name }); {
+		i := slices.IndexFunc(draft.Clients, func(other results.Client) bool { return other.Name == client.Name })
+		switch {
 		case i < 0:
 			draft.Clients = append(draft.Clients, client)
 		case draft.Clients[i].Folder != client.Folder || draft.Clients[i].Image != client.Image:
@@ -66,7 +66,8 @@ func merge(draft *results.Plan, part results.Plan) error {
 		}
 	}
 	// The user's clients follow the catalogue's.
-	order := slices.Concat(ClientNames(), distinct(draft.Clients, func(client results.Client) string { return client.Name }))
+	names := distinct(draft.Clients, func(client results.Client) string { return client.Name })
+	order := slices.Concat(ClientNames(), names)
 	inOrder := func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) }
 	slices.SortFunc(draft.Clients, func(a, b results.Client) int { return inOrder(a.Name, b.Name) })
 
@@ -81,6 +82,7 @@ func merge(draft *results.Plan, part results.Plan) error {
 			draft.Cases[i].Rounds = max(draft.Cases[i].Rounds, c.Rounds)
 		}
 	}
-	draft.Skipped = distinct(slices.Concat(draft.Skipped, part.Skipped), func(skip results.Skip) results.Skip { return skip })
+	skipped := slices.Concat(draft.Skipped, part.Skipped)
+	draft.Skipped = distinct(skipped, func(skip results.Skip) results.Skip { return skip })
 	return nil
 }

@@ -30,12 +30,23 @@ func machine(cores, threads int, memory int64) probe.MachineInfo {
 	return survey
 }
 
-func makePlan(request Request, model results.Plan, on probe.MachineInfo) (results.Plan, error) {
-	draft, err := Draft(context.Background(), request, model)
+// resolve takes a request's servers for those of a plan file, and the rest for flags.
+func resolve(request Request, recorded results.Plan) (Spec, error) {
+	reference := Reference{Record: results.Record{Plan: recorded}, Cases: recorded.Cases}
+	return Resolve(context.Background(), Sources{request, Request{Servers: request.Servers}, reference})
+}
+
+func draft(request Request, recorded results.Plan) (results.Plan, error) {
+	spec, err := resolve(request, recorded)
+	return spec.unfitted, err
+}
+
+func makePlan(request Request, recorded results.Plan, on ...probe.MachineInfo) (results.Plan, error) {
+	spec, err := resolve(request, recorded)
 	if err != nil {
-		return draft, err
+		return results.Plan{}, err
 	}
-	return Fit(draft, model, on)
+	return spec.Fit(spec.OnDocker(on...))
 }
 
 func caseNames(p results.Plan) string {
@@ -61,7 +72,7 @@ func ownFolder(t *testing.T, name string, files ...string) string {
 }
 
 func TestCases(t *testing.T) {
-	model := results.Plan{
+	recorded := results.Plan{
 		Cases:     []results.Case{{Workload: "string", Rows: 5}, {Workload: "a,b:c", Rows: 7}},
 		Workloads: []results.Workload{{Name: "a,b:c", Custom: true, Query: "SELECT 1", Prepare: "SELECT 2"}},
 	}
@@ -72,32 +83,32 @@ func TestCases(t *testing.T) {
 	}
 	loading := ownFolder(t, "loading", workload.QueryFile, workload.PrepareFile)
 	for _, test := range []struct {
-		request Request
-		model   results.Plan
-		want    string
+		request  Request
+		recorded results.Plan
+		want     string
 	}{
 		{Request{}, results.Plan{}, "integer 100K, integer 1M, integer 10M"},
 		{Request{Workloads: "integer:1:10M, wide,integer:1", Sizes: "1k"}, results.Plan{}, "integer 1, integer 10M, wide 1K"},
 		{Request{Workloads: loading + ":1:2"}, results.Plan{}, "loading 1, loading 2"},
 		{Request{Workloads: ownFolder(t, "evens", workload.QueryFile), Sizes: "1K,10K"}, results.Plan{}, "evens 1K, evens 10K"},
 		{Request{Workloads: fixed + ":1:2"}, results.Plan{}, "fixed"},
-		{Request{Sizes: "1,2", Networks: []string{"", "lan"}, TLS: []bool{false, true}}, results.Plan{},
+		{Request{Sizes: "1,2", Conditions: ConditionValues{"network": {"loopback", "lan"}, "tls": {"off", "on"}}}, results.Plan{},
 			"integer 1, integer 1 (lan), integer 1 (TLS), integer 1 (lan, TLS), integer 2, integer 2 (lan), integer 2 (TLS), integer 2 (lan, TLS)"},
 		{Request{Sizes: "9"}, linked, "string 9 (wan, TLS)"},
-		{Request{Networks: []string{""}}, linked, "string 5 (TLS)"},
+		{Request{Conditions: ConditionValues{"network": {"loopback"}}}, linked, "string 5 (TLS)"},
 		{Request{Server: results.Server{Origin: results.Running}}, linked, "string 5"},
-		{Request{}, model, "string 5, a,b:c 7"},
-		{Request{Sizes: "9"}, model, "string 9, a,b:c 9"},
-		{Request{Workloads: "string"}, model, "string 5"},
+		{Request{}, recorded, "string 5, a,b:c 7"},
+		{Request{Sizes: "9"}, recorded, "string 9, a,b:c 9"},
+		{Request{Workloads: "string"}, recorded, "string 5"},
 	} {
-		if p, err := Draft(context.Background(), test.request, test.model); err != nil || caseNames(p) != test.want {
+		if p, err := draft(test.request, test.recorded); err != nil || caseNames(p) != test.want {
 			t.Errorf("%+v: got %q, %v; want %q", test.request, caseNames(p), err, test.want)
 		}
 	}
 }
 
 func TestClientsThatOnlyReadAreSkippedForInserts(t *testing.T) {
-	p, err := Draft(context.Background(), Request{Workloads: "insert-integer:1:2,integer:1", Clients: "floor,Flight"}, results.Plan{})
+	p, err := draft(Request{Workloads: "insert-integer:1:2,integer:1", Clients: "floor,Flight"}, results.Plan{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,15 +131,15 @@ func TestRefusals(t *testing.T) {
 		"two different":          {Workloads: twins},
 		`unknown client "odb"`:   {Clients: "odb"},
 		"none of these":          {Workloads: "insert-string", Clients: "wire"},
-		"has no CPU 9":           {ServerLimits: results.Resources{CPUs: "0,9"}},
-		"-clientmemory=64MiB":    {ClientLimits: results.Resources{MemoryBytes: 64 * units.MiB}},
-		"-servermemory=600MiB":   {ServerLimits: results.Resources{MemoryBytes: 600 * units.MiB}},
+		"has no CPU 9":           {ServerResources: results.Resources{CPUs: "0,9"}},
+		"-clientmemory=64MiB":    {ClientResources: results.Resources{MemoryBytes: 64 * units.MiB}},
+		"-servermemory=600MiB":   {ServerResources: results.Resources{MemoryBytes: 600 * units.MiB}},
 		"each of 9 servers":      {Servers: make([]results.Server, 9)},
-		"shared_buffers of 2GiB": {Server: results.Server{Settings: []results.Setting{{Name: "shared_buffers", Value: "2GB"}}}, ServerLimits: results.Resources{MemoryBytes: 2 * units.GiB}},
+		"shared_buffers of 2GiB": {Server: results.Server{Settings: []results.Setting{{Name: "shared_buffers", Value: "2GB"}}}, ServerResources: results.Resources{MemoryBytes: 2 * units.GiB}},
 		"how the clients reach":  {Server: results.Server{Settings: []results.Setting{{Name: "port", Value: "1"}}}},
 		"measured alone":         {Servers: make([]results.Server, 2), Server: results.Server{Origin: results.Running}},
-		"the real network":       {Networks: []string{"lan"}, Server: results.Server{Origin: results.Running}},
-		"no TLS on a Unix":       {Networks: []string{"unix"}, TLS: []bool{true}},
+		"the real network":       {Conditions: ConditionValues{"network": {"lan"}}, Server: results.Server{Origin: results.Running}},
+		"no TLS on a Unix":       {Conditions: ConditionValues{"network": {"unix"}, "tls": {"on"}}},
 		"the machine has 8GiB":   {Sizes: "9000000000G"},
 	} {
 		if _, err := makePlan(request, results.Plan{}, machine(4, 1, 8*units.GiB)); err == nil || !strings.Contains(err.Error(), want) {
@@ -138,14 +149,14 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestAStoredSeedOfZeroIsKept(t *testing.T) {
-	if p, err := Draft(context.Background(), Request{}, results.Plan{Rounds: 3}); err != nil || p.Seeds != (results.Seeds{}) || p.Rounds != 3 {
+	if p, err := draft(Request{}, results.Plan{Rounds: 3}); err != nil || p.Seeds != (results.Seeds{}) || p.Rounds != 3 {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
 
 func TestStoredWorkloadNameIsNeverAPath(t *testing.T) {
 	dir := ownFolder(t, "private", workload.QueryFile)
-	if p, err := Draft(context.Background(), Request{}, results.Plan{Cases: []results.Case{{Workload: dir, Rows: 1}}}); err == nil {
+	if p, err := draft(Request{}, results.Plan{Cases: []results.Case{{Workload: dir, Rows: 1}}}); err == nil {
 		t.Errorf("the folder was read: %+v", p.Workloads)
 	}
 }
@@ -155,7 +166,7 @@ func TestChosenCPUs(t *testing.T) {
 	for _, test := range []struct {
 		cores, threads int
 		server         string
-		model          results.Plan
+		recorded       results.Plan
 		want           string
 	}{
 		{1, 1, "", results.Plan{}, "0 | 0"},
@@ -167,7 +178,7 @@ func TestChosenCPUs(t *testing.T) {
 		{12, 1, "", twoEach, "1-2 | 3-4"},
 		{2, 1, "", twoEach, "0 | 1"},
 	} {
-		p, err := makePlan(Request{ServerLimits: results.Resources{CPUs: test.server}}, test.model, machine(test.cores, test.threads, 8*units.GiB))
+		p, err := makePlan(Request{ServerResources: results.Resources{CPUs: test.server}}, test.recorded, machine(test.cores, test.threads, 8*units.GiB))
 		if got := p.ServerResources.CPUs + " | " + p.ClientResources.CPUs; err != nil || got != test.want {
 			t.Errorf("%+v: got %q, %v", test, got, err)
 		}
@@ -200,7 +211,7 @@ func TestTheUsersSettingsWin(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	arguments := ServerArguments(p, p.Servers[0], Paths{Library: "arrow_flight_sql"})
+	arguments := ServerArguments(p, p.Servers[0], results.Conditions{}, Paths{Library: "arrow_flight_sql"})
 	for _, want := range []string{"work_mem=256MB", "jit=on", "fsync=off", "search_path=a, b", "datestyle=ISO, DMY", "shared_preload_libraries=auto_explain,arrow_flight_sql"} {
 		name, _, _ := strings.Cut(want, "=")
 		if got := slices.DeleteFunc(slices.Clone(arguments), func(a string) bool { return !strings.HasPrefix(a, name+"=") }); !slices.Equal(got, []string{want}) {
@@ -210,27 +221,27 @@ func TestTheUsersSettingsWin(t *testing.T) {
 }
 
 func TestAStoredRunChoosesNoImageAndPassesNoSQLAsOurs(t *testing.T) {
-	model := results.Plan{
+	recorded := results.Plan{
 		Rounds: 1, Cases: []results.Case{{Workload: "integer", Rows: 1}}, Servers: []results.Server{{Origin: results.FromImage, Image: "theirs"}},
 		Workloads: []results.Workload{{Name: "integer", Prepare: "SELECT 2", Query: "SELECT 1"}},
 	}
-	p, err := Draft(t.Context(), Request{}, model)
-	if err != nil || p.Servers[0].Image != "" || p.Workloads[0].Query != "SELECT 1" || !RunsStrangersCode(p, model) {
+	p, err := draft(Request{}, recorded)
+	if err != nil || p.Servers[0].Image != "" || p.Workloads[0].Query != "SELECT 1" || !runsStoredCode(p, recorded) {
 		t.Errorf("got %+v, %v", p, err)
 	}
-	model.Workloads[0].RowsLost = true
-	if _, err := Draft(t.Context(), Request{}, model); err == nil || !strings.Contains(err.Error(), "say what :rows was") {
+	recorded.Workloads[0].RowsLost = true
+	if _, err := draft(Request{}, recorded); err == nil || !strings.Contains(err.Error(), "say what :rows was") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLoad(t *testing.T) {
-	request := Request{Workloads: "lookup:1K", Connections: []int{1, 200}, Rates: []int{50}}
+	request := Request{Workloads: "lookup:1K", Conditions: ConditionValues{"connections": {"1", "200"}, "rate": {"50"}}}
 	p, err := makePlan(request, results.Plan{}, machine(2, 1, 8*units.GiB))
 	if err != nil || caseNames(p) != "lookup 1K (1 connection, 50/s), lookup 1K (200 connections, 50/s)" || fmt.Sprint(p.Cases[0].Clients) != "[flight libpq pgx copy]" {
 		t.Fatalf("got %+v, %v", p.Cases, err)
 	}
-	if arguments := ServerArguments(p, p.Servers[0], Paths{}); !slices.Contains(arguments, "max_connections=421") || p.ServerResources.MemoryBytes < 200*serverConnection {
+	if arguments := ServerArguments(p, p.Servers[0], results.Conditions{}, Paths{}); !slices.Contains(arguments, "max_connections=421") || p.ServerResources.MemoryBytes < 200*serverConnection {
 		t.Errorf("got %q in %s", arguments, Bytes(p.ServerResources.MemoryBytes))
 	}
 	request.Workloads = "wide:100K"
@@ -241,11 +252,11 @@ func TestLoad(t *testing.T) {
 
 func TestCompressionRunsByDefaultOnlyOverALink(t *testing.T) {
 	for want, request := range map[string]Request{
-		"false true": {Networks: []string{"", "lan"}},
-		"true true":  {Networks: []string{"", "lan"}, Clients: "flight-compressed"},
+		"false true": {Conditions: ConditionValues{"network": {"loopback", "lan"}}},
+		"true true":  {Conditions: ConditionValues{"network": {"loopback", "lan"}}, Clients: "flight-compressed"},
 	} {
 		request.Sizes = "1"
-		p, err := Draft(t.Context(), request, results.Plan{})
+		p, err := draft(request, results.Plan{})
 		if got := fmt.Sprint(slices.Contains(p.Cases[0].Clients, "flight-compressed"), slices.Contains(p.Cases[1].Clients, "flight-compressed")); got != want || err != nil {
 			t.Errorf("%+v: got %s, %v", request, got, err)
 		}
@@ -254,30 +265,28 @@ func TestCompressionRunsByDefaultOnlyOverALink(t *testing.T) {
 
 func TestAUsersClients(t *testing.T) {
 	folder := ownFolder(t, "psql", "Dockerfile")
-	p, err := Draft(t.Context(), Request{Clients: "me/jdbc:17," + folder + ",PGX"}, results.Plan{})
+	p, err := draft(Request{Clients: "me/jdbc:17," + folder + ",PGX"}, results.Plan{})
 	if err != nil || fmt.Sprint(p.Cases[0].Clients) != "[pgx jdbc own-psql]" || p.Clients[1].Image != "me/jdbc:17" || p.Clients[2].Class != results.UnknownClass {
 		t.Errorf("got %+v, %v", p.Clients, err)
 	}
 	for clients, want := range map[string]string{"./none": "not a folder with a Dockerfile", "a/x,b/x": "two clients are named"} {
-		if _, err := Draft(t.Context(), Request{Clients: clients}, results.Plan{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := draft(Request{Clients: clients}, results.Plan{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", clients, err)
 		}
 	}
-	if p, err := Draft(t.Context(), Request{}, results.Plan{Cases: []results.Case{{Workload: "integer", Rows: 1, Clients: []string{folder}}}}); err == nil {
+	if p, err := draft(Request{}, results.Plan{Cases: []results.Case{{Workload: "integer", Rows: 1, Clients: []string{folder}}}}); err == nil {
 		t.Errorf("a stored run chose a folder to build: %+v", p.Clients)
 	}
 }
 
 func TestTwoMachinesAreFittedEachByItself(t *testing.T) {
-	draft, err := Draft(t.Context(), Request{Apart: true, Sizes: "100M"}, results.Plan{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := FitApart(draft, results.Plan{}, machine(16, 1, 5*units.GiB), machine(2, 1, 5*units.GiB))
+	request := Request{RemoteClients: true, Sizes: "100M"}
+	p, err := makePlan(request, results.Plan{}, machine(16, 1, 5*units.GiB), machine(2, 1, 5*units.GiB))
 	if err != nil || p.ServerCores != 4 || p.ClientCores != 1 || p.ServerResources.MemoryBytes+p.ClientResources.MemoryBytes < 8*units.GiB {
 		t.Errorf("got %+v and %+v, %v", p.ServerResources, p.ClientResources, err)
 	}
-	if _, err := FitApart(draft, results.Plan{}, machine(2, 1, 5*units.GiB), machine(2, 1, 4*units.GiB)); err == nil || !strings.Contains(err.Error(), "the clients' machine") {
+	_, err = makePlan(request, results.Plan{}, machine(2, 1, 5*units.GiB), machine(2, 1, 4*units.GiB))
+	if err == nil || !strings.Contains(err.Error(), "the clients' machine") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,94 +1,102 @@
-// Package experiment turns what a user asks for into a results.Plan that fits a
-// machine. Flags win over a plan file, which wins over the result being
-// reproduced, which wins over the defaults.
+// Package experiment turns what a user asks for into the plan of a run. Resolve
+// merges the Requests and the Reference into a Spec, and Spec.Fit gives that its
+// CPUs and memory. The result is a results.Plan, which is stored as it is.
 package experiment
 
 import (
 	"cmp"
-	"context"
-	"math/rand/v2"
-	"slices"
+	"maps"
 	"strings"
 	"time"
 
 	"flightbench/harness/internal/host/results"
 )
 
-// What a run measures unless told otherwise.
-const (
-	DefaultWorkloads = "integer"
-	DefaultSizes     = "100K,1M,10M"
-	DefaultRounds    = 10
-	DefaultTimeout   = 10 * time.Minute
-)
-
-// A Request holds what the flags and a plan file say. A zero field was not given.
+// A Request holds what the command line, a plan file or one part of that file says. A zero field was not given.
 type Request struct {
 	Workloads, Sizes, Clients string
 	// The folders in Workloads and Clients are relative to these.
 	WorkloadsDir, ClientsDir string
-	Networks                 []string
-	TLS                      []bool
-	Connections              []int
-	Rates                    []int
-	SharedCPUs               []bool
+	Conditions               ConditionValues
 	Rounds                   int
-	// Parts come from a plan file. Each is this request with its own values of the fields above, and they take its place.
+	// Parts come from a plan file. They have only the fields above.
 	Parts []Request
 
 	Seed    *int64
 	Timeout time.Duration
 
 	Runtime results.Runtime
-	// Apart puts the clients on another machine.
-	Apart bool
-	// ServerLimits and ClientLimits are completed by Fit.
-	ServerLimits, ClientLimits results.Resources
-	// Servers come from a plan file. Server comes from flags, and overrides each of them.
-	Servers []results.Server
+	// RemoteClients puts the clients on another machine.
+	RemoteClients                    bool
+	ServerResources, ClientResources results.Resources
+	// Server is what the request says of every server, and Servers are those that a plan file names.
 	Server  results.Server
+	Servers []results.Server
+	// Against is a git revision, whose adapter is measured on a further server.
+	Against string
 }
 
-// Draft returns the plan that the request asks for, with only the limits that
-// it names. What the request leaves open comes from model, which is the plan
-// being reproduced or else zero, and then from the defaults.
-func Draft(ctx context.Context, request Request, model results.Plan) (draft results.Plan, err error) {
-	draft = results.Plan{
-		Rounds:          cmp.Or(request.Rounds, model.Rounds, DefaultRounds),
-		TimeoutSeconds:  cmp.Or(request.Timeout.Seconds(), model.TimeoutSeconds, DefaultTimeout.Seconds()),
-		Seeds:           model.Seeds,
-		Runtime:         request.Runtime,
-		RemoteClients:   request.Apart,
-		ServerResources: request.ServerLimits,
-		ClientResources: request.ClientLimits,
-	}
-	if request.Seed != nil {
-		draft.Seeds = results.Seeds{Data: *request.Seed, Order: *request.Seed}
-	} else if model.Rounds == 0 { // a typed table has cases, but no rounds or seeds
-		// 2^53 keeps the seed exact in every reader of JSON.
-		draft.Seeds = results.Seeds{Data: 1, Order: rand.Int64N(1 << 53)}
-	}
-	if draft.Servers, err = chooseServers(request, model); err != nil {
-		return results.Plan{}, err
-	}
-	if err := addParts(ctx, &draft, request, model); err != nil {
-		return results.Plan{}, err
-	}
-	draft.Workloads = slices.DeleteFunc(draft.Workloads, func(w results.Workload) bool { return len(casesOf(draft, w.Name)) == 0 })
-	return draft, checkApart(draft)
+// ConditionValues has, under the name of each condition that was given, the values to measure.
+type ConditionValues map[string][]string
+
+// A Reference is the result that is being reproduced. It is zero for a new benchmark.
+type Reference struct {
+	// Record has no plan if the result is a table of figures.
+	Record results.Record
+	// Cases are those of the result that can be measured here, each with its clients.
+	Cases []results.Case
+	// Bundled means that the result's images come with it.
+	Bundled bool
 }
 
-// RunsStrangersCode reports whether a draft takes from a stored run anything
-// that can run commands: a psql script, or a server's settings.
-func RunsStrangersCode(draft, model results.Plan) bool {
-	return slices.ContainsFunc(draft.Workloads, func(w results.Workload) bool { return w.Custom && w.Folder == "" }) ||
-		slices.ContainsFunc(model.Servers, func(server results.Server) bool { return len(server.Settings) > 0 })
+// over fills in from a weaker request what r leaves open.
+func (r Request) over(weaker Request) Request {
+	if r.Workloads == "" {
+		r.Workloads, r.WorkloadsDir = weaker.Workloads, weaker.WorkloadsDir
+	}
+	if r.Clients == "" {
+		r.Clients, r.ClientsDir = weaker.Clients, weaker.ClientsDir
+	}
+	conditions := ConditionValues{}
+	maps.Copy(conditions, weaker.Conditions)
+	maps.Copy(conditions, r.Conditions)
+	r.Conditions = conditions
+	r.Sizes = cmp.Or(r.Sizes, weaker.Sizes)
+	r.Rounds = cmp.Or(r.Rounds, weaker.Rounds)
+	r.Seed = cmp.Or(r.Seed, weaker.Seed)
+	r.Timeout = cmp.Or(r.Timeout, weaker.Timeout)
+	r.Runtime = cmp.Or(r.Runtime, weaker.Runtime)
+	r.RemoteClients = r.RemoteClients || weaker.RemoteClients
+	r.ServerResources = resourcesOver(r.ServerResources, weaker.ServerResources)
+	r.ClientResources = resourcesOver(r.ClientResources, weaker.ClientResources)
+	r.Server = serverOver(r.Server, weaker.Server)
+	r.Against = cmp.Or(r.Against, weaker.Against)
+	return r
+}
+
+func resourcesOver(r, weaker results.Resources) results.Resources {
+	return results.Resources{CPUs: cmp.Or(r.CPUs, weaker.CPUs), MemoryBytes: cmp.Or(r.MemoryBytes, weaker.MemoryBytes)}
+}
+
+func serverOver(s, weaker results.Server) results.Server {
+	if s.Revision == "" {
+		s.Revision, s.Commit = weaker.Revision, weaker.Commit
+	}
+	s.Name = cmp.Or(s.Name, weaker.Name)
+	s.Origin = cmp.Or(s.Origin, weaker.Origin)
+	s.Bundled = s.Bundled || weaker.Bundled
+	s.Postgres = cmp.Or(s.Postgres, weaker.Postgres)
+	s.Base = cmp.Or(s.Base, weaker.Base)
+	s.Image = cmp.Or(s.Image, weaker.Image)
+	s.Adapter = cmp.Or(s.Adapter, weaker.Adapter)
+	s.Settings = Override(weaker.Settings, s.Settings)
+	return s
 }
 
 func splitList(list string) []string {
 	var items []string
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		if item := strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/docker/go-units"
@@ -29,7 +28,8 @@ func ParseSettings(text string) ([]results.Setting, error) {
 	}
 	for i, setting := range settings {
 		// Quotes belong to postgresql.conf, from which a value may have been copied.
-		if value := strings.TrimSuffix(setting.Value, ","); len(value) > 1 && value[0] == '\'' && value[len(value)-1] == '\'' {
+		value := strings.TrimSuffix(setting.Value, ",")
+		if len(value) > 1 && value[0] == '\'' && value[len(value)-1] == '\'' {
 			settings[i].Value = strings.ReplaceAll(value[1:len(value)-1], "''", "'")
 		} else {
 			settings[i].Value = value
@@ -42,36 +42,40 @@ func ParseSettings(text string) ([]results.Setting, error) {
 func Override(settings, over []results.Setting) []results.Setting {
 	settings = slices.Clone(settings)
 	for _, setting := range over {
-		settings = append(slices.DeleteFunc(settings, func(other results.Setting) bool { return other.Name == setting.Name }), setting)
+		settings = slices.DeleteFunc(settings, func(other results.Setting) bool { return other.Name == setting.Name })
+		settings = append(settings, setting)
 	}
 	return settings
 }
 
 // reserved are the settings by which the clients find the server, with what to use instead.
 var reserved = map[string]string{
-	"listen_addresses": "-network", "port": "-network", "unix_socket_directories": "-network", "arrow_flight_sql.uri": "-tls", "ssl": "-tls",
+	"listen_addresses": "-network", "port": "-network", "unix_socket_directories": "-network",
+	"arrow_flight_sql.uri": "-tls", "ssl": "-tls",
 }
 
 func checkSettings(settings []results.Setting) error {
 	for _, setting := range settings {
 		if flag := reserved[setting.Name]; flag != "" {
-			return fmt.Errorf("-set: %s decides how the clients reach the server, so flightbench sets it: see %s", setting.Name, flag)
+			return fmt.Errorf("-set: %s decides how the clients reach the server, so flightbench sets it: see %s",
+				setting.Name, flag)
 		}
 	}
 	return nil
 }
 
-var memoryPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(B|kB|MB|GB|TB|)$`)
-
 // givenBuffers reads the user's shared_buffers. PostgreSQL itself refuses a value that this does not read.
 func givenBuffers(server results.Server) (bytes int64, given bool) {
-	const block = 8 * units.KiB
 	for _, setting := range server.Settings {
-		if parts := memoryPattern.FindStringSubmatch(setting.Value); setting.Name == "shared_buffers" && parts != nil {
-			number, _ := strconv.ParseFloat(parts[1], 64) // the pattern has checked it
-			unit := map[string]float64{"": block, "B": 1, "kB": units.KiB, "MB": units.MiB, "GB": units.GiB, "TB": units.TiB}[parts[2]]
-			return int64(min(number*unit, 1<<56)), true
+		if setting.Name != "shared_buffers" {
+			continue
 		}
+		bytes, err := units.RAMInBytes(setting.Value)
+		bytes = min(bytes, 1<<43) // The cap keeps an absurd size from wrapping around.
+		if !strings.HasSuffix(setting.Value, "B") {
+			bytes *= 8 * units.KiB // A bare number counts blocks.
+		}
+		return bytes, err == nil
 	}
 	return 0, false
 }
@@ -85,29 +89,20 @@ type Paths struct {
 	Certificate, Key string
 }
 
-// ServerArguments returns the settings of a server that the run starts, as
-// arguments of postgres. They are the same for every case and client.
-func ServerArguments(p results.Plan, server results.Server, paths Paths) []string {
-	tables, _ := largest(p, tableBytes)
-	buffers := tables + bufferOverhead
-	if slices.ContainsFunc(p.Workloads, func(w results.Workload) bool { return w.PerRow.TableBytes == 0 }) {
-		buffers = max(buffers, p.ServerResources.MemoryBytes/4)
-	}
+// ServerArguments returns the settings of a server that the run starts, as arguments of postgres.
+// They are the same for every client.
+func ServerArguments(p results.Plan, server results.Server, conditions results.Conditions, paths Paths) []string {
 	var settings []results.Setting
 	set := func(name, value string) { settings = append(settings, results.Setting{Name: name, Value: value}) }
 	set("listen_addresses", paths.Host)
 	set("shared_preload_libraries", paths.Library)
 	set("arrow_flight_sql.uri", paths.FlightURI)
-	set("shared_buffers", fmt.Sprintf("%dMB", buffers/units.MiB))
-	set("max_connections", fmt.Sprint(max(100, 20+CPUs(p.ServerResources).Size()+2*mostConnections(p))))
-	// Nothing may start by itself during a sample.
-	set("autovacuum", "off")
-	set("checkpoint_timeout", "1d")
-	set("max_wal_size", fmt.Sprintf("%dMB", 4*(tables+units.GiB)/units.MiB))
-	// Every client gets the same plan, in one backend, from the table's first page.
-	set("jit", "off")
-	set("max_parallel_workers_per_gather", "0")
-	set("synchronize_seqscans", "off")
+	const stockConnections = 100
+	connections := 20 + CPUs(p.ServerResources).Size() + 2*mostConnections(p)
+	set("max_connections", fmt.Sprint(max(stockConnections, connections)))
+	if conditions.Config != results.StockConfig {
+		settings = append(settings, tuning(p)...)
+	}
 	if paths.Sockets != "" {
 		set("unix_socket_directories", paths.Sockets)
 	}
@@ -131,6 +126,26 @@ func ServerArguments(p results.Plan, server results.Server, paths Paths) []strin
 		arguments = append(arguments, "-c", setting.Name+"="+setting.Value)
 	}
 	return arguments
+}
+
+// tuning returns the settings that keep the tables in shared buffers, and the server quiet.
+func tuning(p results.Plan) []results.Setting {
+	tables, _ := largest(p, tableBytes)
+	buffers := tables + bufferOverhead
+	if slices.ContainsFunc(p.Workloads, func(w results.Workload) bool { return w.PerRow.TableBytes == 0 }) {
+		buffers = max(buffers, p.ServerResources.MemoryBytes/4)
+	}
+	return []results.Setting{
+		{Name: "shared_buffers", Value: fmt.Sprintf("%dMB", buffers/units.MiB)},
+		// Nothing may start by itself during a sample.
+		{Name: "autovacuum", Value: "off"},
+		{Name: "checkpoint_timeout", Value: "1d"},
+		{Name: "max_wal_size", Value: fmt.Sprintf("%dMB", 4*(tables+units.GiB)/units.MiB)},
+		// Every client gets the same plan, in one backend, from the table's first page.
+		{Name: "jit", Value: "off"},
+		{Name: "max_parallel_workers_per_gather", Value: "0"},
+		{Name: "synchronize_seqscans", Value: "off"},
+	}
 }
 
 // mostRoundsOnOneServer leaves out added rounds, which get a fresh server and must find the same settings.

@@ -51,7 +51,7 @@ func (t *testbed) startServer(ctx context.Context) error {
 	}
 	defer log.Close()
 	_, port, _ := strings.Cut(postgres, ":")
-	args := append([]string{"-D", "data", "-p", port, "-k", ""}, experiment.ServerArguments(t.Plan, t.Server, paths)...)
+	args := append([]string{"-D", "data", "-p", port, "-k", ""}, experiment.ServerArguments(t.Plan, t.Server, t.Conditions, paths)...)
 	server := build.Command(t.life, filepath.Join(pg.Bin, "postgres"), args...)
 	server.Dir, server.Env, server.Stdout, server.Stderr = dir, r.environment(pg), log, log
 	// SIGQUIT stops the server without a checkpoint, and lets it free its shared memory.

@@ -60,8 +60,8 @@ func New(ctx context.Context, major int, external protocol.Server, log io.Writer
 	return r, nil
 }
 
-// Host finds each server's version of PostgreSQL on this host, and returns the servers with theirs.
-func (r *Runtime) Host(ctx context.Context, servers []results.Server) ([]results.Server, error) {
+// FindServers finds each server's version of PostgreSQL on this host, and returns the servers with theirs.
+func (r *Runtime) FindServers(ctx context.Context, servers []results.Server) ([]results.Server, error) {
 	r.servers = slices.Clone(servers)
 	r.servers[0].Postgres = r.Postgres.Major
 	for i := 1; i < len(servers); i++ {
@@ -79,23 +79,25 @@ func (r *Runtime) Classify(clients []results.Client) []results.Client {
 	return clients
 }
 
-// Outline describes the machine, which is the caller's.
-func (r *Runtime) Outline() (outline probe.MachineInfo, here bool, err error) {
-	outline, err = probe.ReadMachineInfo()
-	return outline, true, err
+// QuickMachineInfo describes the machine, which is the caller's.
+func (r *Runtime) QuickMachineInfo() (machine probe.MachineInfo, isCallers bool, err error) {
+	machine, err = probe.ReadMachineInfo()
+	return machine, true, err
 }
 
-// SetUp builds the adapter and the clients, and describes them and the machine.
-func (r *Runtime) SetUp(ctx context.Context) (probe.MachineInfo, results.Environment, error) {
-	survey, err := probe.ReadMachineInfo()
-	if err != nil {
-		return probe.MachineInfo{}, results.Environment{}, err
-	}
-	env := results.Environment{Machine: survey.Machine, Protocol: protocol.Version, NotIsolated: []string{
+// MachineInfo describes the machine, which has no engine.
+func (r *Runtime) MachineInfo(context.Context) (probe.MachineInfo, *results.Engine, error) {
+	machine, _, err := r.QuickMachineInfo()
+	return machine, nil, err
+}
+
+// Build builds the adapter and the clients, and describes them.
+func (r *Runtime) Build(ctx context.Context) (results.Environment, error) {
+	env := results.Environment{Protocol: protocol.Version, NotIsolated: []string{
 		"No containers: the server and the clients ran on the host, with its libraries, pinned by affinity alone.",
 	}}
-	err = r.install(ctx, &env)
-	return survey, env, err
+	err := r.install(ctx, &env)
+	return env, err
 }
 
 // install copies the programs to the scratch folder: the server's user may not

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/results/resultstest"
 	"flightbench/harness/internal/host/summary"
@@ -53,7 +52,7 @@ func wideRun() results.Run {
 		}
 	}
 	for _, c := range run.Plan.Cases {
-		if quality, err := experiment.LinkQuality(c.Network); err == nil {
+		if quality, err := results.ParseLink(c.Network); err == nil {
 			run.Observed.Cases = append(run.Observed.Cases, results.ObservedCase{CaseID: c.ID(), Link: &results.Link{Asked: quality, Measured: quality}})
 		}
 	}

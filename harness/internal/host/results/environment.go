@@ -1,5 +1,7 @@
 package results
 
+import "fmt"
+
 // An Environment is where and with what a run was measured. It holds no host
 // name, user name or password. An empty field was not known.
 type Environment struct {
@@ -29,6 +31,19 @@ type Environment struct {
 	Build    Build    `json:"build"`
 	// Protocol is the version that the clients' programs spoke.
 	Protocol int `json:"protocol,omitempty"`
+}
+
+// PostgresPackage returns the version of PostgreSQL's Debian package in a server's image. It is empty if
+// the run has no image for a server of that name, or if the image has another major version.
+func (e Environment) PostgresPackage(server Server) string {
+	for _, image := range e.Images {
+		for _, found := range image.Packages {
+			if image.Role == RoleServer && image.For == server.Name && found.Name == fmt.Sprint("postgresql-", server.Postgres) {
+				return found.Version
+			}
+		}
+	}
+	return ""
 }
 
 // A Host is a machine with its engine.

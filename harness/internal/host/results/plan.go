@@ -79,6 +79,8 @@ type Server struct {
 	Bundled bool `json:"bundled,omitempty"`
 	// Postgres is the major version that flightbench builds for.
 	Postgres int `json:"postgres,omitempty"`
+	// PackageVersion is the version of PostgreSQL's Debian package to build with, if apt still has it.
+	PackageVersion string `json:"package_version,omitempty"`
 	// Base is the image to build on, if the user named one.
 	Base  string `json:"base,omitempty"`
 	Image string `json:"image,omitempty"`

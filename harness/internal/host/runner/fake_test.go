@@ -146,9 +146,14 @@ type fakeRun struct {
 
 func newRun(t *testing.T, request experiment.Request) fakeRun {
 	t.Helper()
-	request.ServerLimits, request.ClientLimits = results.Resources{CPUs: "0", MemoryBytes: 1 << 30}, results.Resources{CPUs: "1", MemoryBytes: 1 << 30}
+	request.ServerResources = results.Resources{CPUs: "0", MemoryBytes: 1 << 30}
+	request.ClientResources = results.Resources{CPUs: "1", MemoryBytes: 1 << 30}
 	request.Seed, request.Timeout = new(int64(1)), 200*time.Millisecond
-	plan, err := experiment.Draft(t.Context(), request, results.Plan{})
+	spec, err := experiment.Resolve(t.Context(), experiment.Sources{File: request})
+	must(t, err)
+	plan, err := spec.Fit(spec.OnDocker(probe.MachineInfo{
+		Machine: results.Machine{MemoryBytes: 8 << 30}, Cores: []probe.Core{{CPUs: []int{0}}, {CPUs: []int{1}}},
+	}))
 	must(t, err)
 	run := fakeRun{t, t.TempDir()}
 	store, err := results.Create(run.dir, results.Record{Plan: plan, Environment: results.Environment{Protocol: protocol.Version}})

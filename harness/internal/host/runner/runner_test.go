@@ -205,7 +205,7 @@ func TestServersTakeTurnsWithinEachRound(t *testing.T) {
 
 func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 	runtime := &fakeRuntime{}
-	request := experiment.Request{Sizes: "10", Clients: "wire", Rounds: 1, Networks: []string{"", "unix", "lan"}}
+	request := experiment.Request{Sizes: "10", Clients: "wire", Rounds: 1, Conditions: experiment.ConditionValues{"network": {"loopback", "unix", "lan"}}}
 	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	var seen []string
@@ -225,7 +225,7 @@ func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 	if !slices.Equal(seen, want) || run.Observed.Cases[2].Link.Measured.BitsPerSecond != 1e9 {
 		t.Errorf("got %q", seen)
 	}
-	runtime, request = &fakeRuntime{}, experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, TLS: []bool{false, true}}
+	runtime, request = &fakeRuntime{}, experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, Conditions: experiment.ConditionValues{"tls": {"off", "on"}}}
 	_, err = newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	if len(runtime.testbeds) != 2 || runtime.testbeds[0].Certificate != nil || runtime.testbeds[1].Certificate == nil {
@@ -235,7 +235,7 @@ func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 
 func TestSharedCPUsAreThoseOfBothSides(t *testing.T) {
 	runtime := &fakeRuntime{}
-	request := experiment.Request{Sizes: "2", Clients: "flight", Rounds: 1, SharedCPUs: []bool{false, true}}
+	request := experiment.Request{Sizes: "2", Clients: "flight", Rounds: 1, Conditions: experiment.ConditionValues{"pinning": {"apart", "shared"}}}
 	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	var cpus []string
@@ -259,7 +259,7 @@ func TestARelayStopsWithItsCase(t *testing.T) {
 		}
 		return nil
 	}
-	request := experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, Networks: []string{"lan", "wan", ""}}
+	request := experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, Conditions: experiment.ConditionValues{"network": {"lan", "wan", "loopback"}}}
 	_, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	if !slices.Equal(running, []int{1, 1, 0}) {

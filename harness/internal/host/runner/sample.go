@@ -80,10 +80,8 @@ func (s *serverRunner) attempt(
 		return tried, err
 	}
 	command.Timeout, command.Helper = s.plan.Timeout(), client.Helper
-	command.Watch = experiment.AllCPUs(s.plan).List()
-	if s.plan.RemoteClients {
-		command.Watch = experiment.CPUs(s.plan.ClientResources).List()
-	}
+	shares := experiment.Shares(s.plan)
+	command.Watch = shares[len(shares)-1].CPUs.List() // The probe sees only the clients' machine.
 	readAll := func() (err error) {
 		if tried.farEnd, err = s.readUsage(ctx, farEnd.watcher); err == nil {
 			tried.relay, err = s.readUsage(ctx, s.path.relay.watcher)

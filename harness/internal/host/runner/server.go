@@ -96,7 +96,9 @@ func (s *serverRunner) stage(ctx context.Context, c results.Case) error {
 
 func (s *serverRunner) start(ctx context.Context, c results.Case) (err error) {
 	usesSocket := func(c results.Case) bool { return c.Network == results.UnixNetwork }
-	spec := TestbedSpec{Plan: s.plan, Server: s.server, UnixSocket: slices.ContainsFunc(s.plan.Cases, usesSocket)}
+	spec := TestbedSpec{
+		Plan: s.plan, Server: s.server, Conditions: c.OfServer(), UnixSocket: slices.ContainsFunc(s.plan.Cases, usesSocket),
+	}
 	if c.TLS {
 		if spec.Certificate, err = newCertificate(); err != nil {
 			return err
@@ -188,7 +190,7 @@ func (s *serverRunner) prepare(ctx context.Context, c results.Case) error {
 	w := p.Workload(c.Workload)
 	request := protocol.Prepare{
 		Workload: workload.ForClient(w, c.Rows, p.Seeds.Data), Rows: c.Rows, Seed: p.Seeds.Data,
-		UsersServer: p.External(), Loaded: s.loaded,
+		UsersServer: p.External(), Loaded: s.loaded, Stock: c.Config == results.StockConfig,
 	}
 	for _, setting := range s.server.Settings {
 		request.Named = append(request.Named, setting.Name)

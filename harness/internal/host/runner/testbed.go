@@ -23,6 +23,8 @@ type Runtime interface {
 type TestbedSpec struct {
 	Plan   results.Plan
 	Server results.Server
+	// Conditions are those that hold for as long as the server runs.
+	Conditions results.Conditions
 	// Certificate is nil unless the server is to use TLS.
 	Certificate *Certificate
 	// UnixSocket asks for a socket that the clients can reach.

@@ -47,7 +47,7 @@ func Doctor(ctx context.Context, server protocol.Server, out io.Writer) error {
 		findings = append(findings, finding{"-runtime=local cannot stand in for Docker", localErr.Error()})
 	}
 	if engineErr != nil && localErr == nil {
-		machine, here, localErr = host.Outline()
+		machine, here, localErr = host.QuickMachineInfo()
 	}
 	if len(machine.Cores) > 0 {
 		findings = append(findings, checkMachine(machine)...)
@@ -85,7 +85,7 @@ func checkEngine(ctx context.Context) (machine probe.MachineInfo, here bool, fin
 		return machine, false, []finding{{"Docker cannot be reached", err.Error()}}, err
 	}
 	defer engine.Close()
-	if machine, here, err = (&containers.Runtime{Engine: engine}).Outline(); err != nil {
+	if machine, here, err = (&containers.Runtime{Engine: engine}).QuickMachineInfo(); err != nil {
 		return machine, false, nil, err
 	}
 	name := fmt.Sprintf("%s %s on %s", cmp.Or(engine.Info.Name, "Docker"), engine.Info.Version, engine.Info.OS)
@@ -116,10 +116,7 @@ func checkEngine(ctx context.Context) (machine probe.MachineInfo, here bool, fin
 
 func checkMachine(survey probe.MachineInfo) []finding {
 	var findings []finding
-	draft, err := experiment.Draft(context.Background(), experiment.Request{}, results.Plan{})
-	if err == nil {
-		draft, err = experiment.Fit(draft, results.Plan{}, survey)
-	}
+	draft, err := experiment.DefaultPlan(context.Background(), survey)
 	switch {
 	case err != nil:
 		findings = append(findings, finding{"the default run does not fit", err.Error()})
