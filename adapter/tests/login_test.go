@@ -3,14 +3,18 @@
 package tests
 
 import (
+	"crypto/tls"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
+	"regexp"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 )
@@ -98,4 +102,44 @@ func TestPasswordsThatPostgresTakesWork(t *testing.T) {
 		}
 		works(string(secret))
 	}
+}
+
+func TestTheClientsLineGivesTheIdentity(t *testing.T) {
+	server := startCluster(t, "log_connections = on")
+	admin := server.admin(t, "postgres")
+	hasSystemUser := admin.text("SELECT to_regproc('system_user') IS NOT NULL") == "t"
+	authenticated := func(role string) []string {
+		return regexp.MustCompile(`connection authenticated: \w+="`+role+`".*`).FindAllString(server.log(), -1)
+	}
+	for _, gatewayMethod := range []string{"trust", "scram-sha-256"} {
+		for _, method := range []string{"trust", "password", "md5", "scram-sha-256"} {
+			server.setHBA(t, "host all all 127.0.0.1/32 "+gatewayMethod, "host all all 127.0.0.2/32 "+method)
+			role := admin.newRole("LOGIN")
+			if method != "trust" {
+				require.Error(t, server.tryLogin(t, login{user: role, from: remote, password: new("wrong")}))
+				require.Empty(t, authenticated(role))
+			}
+			ordinary := server.ordinaryFromRemote(t, role, nil)
+			want := authenticated(role)
+			session := server.connect(t, login{user: role, from: remote})
+			require.Equal(t, slices.Concat(want, want), authenticated(role), "%s, %s", gatewayMethod, method)
+			if hasSystemUser {
+				require.Equal(t, ordinary.text("SELECT SYSTEM_USER"), session.text("SELECT SYSTEM_USER"))
+			}
+		}
+	}
+}
+
+// ordinaryFromRemote logs in over PostgreSQL's own protocol, from the address of a Flight client.
+func (c *cluster) ordinaryFromRemote(t *testing.T, role string, security *tls.Config) admin {
+	t.Helper()
+	config, err := pgx.ParseConfig(fmt.Sprintf("host=127.0.0.1 port=%d dbname=postgres sslmode=disable", c.port))
+	require.NoError(t, err)
+	config.User, config.Password, config.TLSConfig = role, password, security
+	config.DialFunc = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(remote)}}).DialContext
+	conn, err := pgx.ConnectConfig(t.Context(), config)
+	require.NoError(t, err)
+	connected := admin{t, conn}
+	t.Cleanup(connected.close)
+	return connected
 }

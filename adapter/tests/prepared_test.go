@@ -136,6 +136,49 @@ func TestAHandleKeepsItsPlanWhileThatIsRight(t *testing.T) {
 	session.query("SELECT set_config('search_path', 's', false)")
 	require.Equal(t, "other", run(whole))
 	require.NotContains(t, shared.log(), "must be parsed again")
-	now := session.prepare("SELECT 'now'::timestamptz::text")
-	require.NotEqual(t, run(now), run(now))
+}
+
+func TestAKeptPlanLocksOnlyWhatItReads(t *testing.T) {
+	admin, session := scene(t)
+	admin.exec("CREATE TABLE t (); CREATE TABLE u AS SELECT 1 a; CREATE VIEW v AS TABLE u")
+	session.exec("SET lock_timeout = '1s'")
+	locks := session.prepare("SELECT count(*) FROM pg_locks WHERE relation = 't'::regclass")
+	throughView := session.prepare("SELECT (SELECT a FROM v)")
+	admin.exec("BEGIN; LOCK t")
+	for _, before := range []string{"SELECT 1", "BEGIN"} {
+		session.exec(before)
+		for range 2 {
+			require.Equal(t, "1", session.read(locks.Execute(session.ctx)).String())
+		}
+	}
+	session.exec("COMMIT")
+	admin.exec("COMMIT")
+
+	// A change to what the statement does read is still noticed inside a transaction.
+	session.exec("BEGIN")
+	admin.exec("DROP VIEW v; CREATE VIEW v AS SELECT 'changed' a")
+	require.Equal(t, "changed", session.read(throughView.Execute(session.ctx)).String())
+}
+
+func TestTheClockIsReadAtEachExecution(t *testing.T) {
+	_, session := scene(t)
+	for _, literal := range []string{
+		"'now'::timestamptz", "'[2020-01-01,now)'::tstzrange", `'{"NOW"}'::timestamp[]`, "$a${[,now]}$a$::tsmultirange",
+	} {
+		statement := session.prepare("SELECT " + literal + "::text")
+		run := func() string { return session.read(statement.Execute(session.ctx)).String() }
+		require.NotEqual(t, run(), run(), literal)
+	}
+}
+
+func TestAPlanMadeUnderSetLocalEndsWithItsTransaction(t *testing.T) {
+	_, session := scene(t)
+	statement := session.prepare("SELECT cardinality(array_remove('{NULL}'::text[], NULL))")
+	run := func() string { return session.read(statement.Execute(session.ctx)).String() }
+	for _, end := range []string{"COMMIT", "ROLLBACK", "COMMIT AND CHAIN"} {
+		session.exec("BEGIN", "SET LOCAL array_nulls = off")
+		require.Equal(t, "1", run())
+		session.exec(end)
+		require.Equal(t, "0", run(), end)
+	}
 }

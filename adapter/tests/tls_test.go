@@ -59,9 +59,9 @@ func TestTLS(t *testing.T) {
 	server.setHBA(t, gatewayLine, "hostnossl all all 127.0.0.2/32 trust")
 	requireStatus(t, server.tryLogin(t, with(first)), codes.Unauthenticated, "no pg_hba.conf entry", "SSL encryption")
 	server.setHBA(t, gatewayLine, "hostssl all all 127.0.0.2/32 cert")
-	requireStatus(t, server.tryLogin(t, with(first)), codes.Unauthenticated, `"cert"`)
+	requireStatus(t, server.tryLogin(t, with(first)), codes.Unauthenticated, "requires a valid client certificate")
 	server.setHBA(t, gatewayLine, "hostssl all all 127.0.0.2/32 scram-sha-256 clientcert=verify-ca")
-	requireStatus(t, server.tryLogin(t, with(first)), codes.Unauthenticated, `"clientcert"`)
+	requireStatus(t, server.tryLogin(t, with(first)), codes.Unauthenticated, "requires a valid client certificate")
 	server.setHBA(t, gatewayLine, "hostssl all all 127.0.0.2/32 scram-sha-256")
 	old := first.Clone()
 	old.MaxVersion = tls.VersionTLS12
