@@ -2,15 +2,13 @@
 ARG PACKAGES
 FROM ${PACKAGES}
 
-# The headers' package is unpacked, not installed: it depends on 1 GB of LLVM,
+# The headers' packages are unpacked, not installed: the server's depends on 1 GB of LLVM,
 # which only JIT bitcode needs. Build with with_llvm=no.
 RUN set -eux; \
     export DEBIAN_FRONTEND=noninteractive; \
     apt-get update; \
     apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
-        gcc libc6-dev libicu-dev libkrb5-dev libpq-dev libssl-dev make; \
-    cd /tmp; \
-    apt-get download "postgresql-server-dev-${PG_MAJOR}"; \
-    dpkg-deb --extract postgresql-server-dev-*.deb /; \
+        gcc libc6-dev libicu-dev libkrb5-dev libssl-dev make; \
+    for package in /usr/src/headers/*.deb; do dpkg-deb --extract "$package" /; done; \
     apt-get clean; \
-    rm -rf postgresql-server-dev-*.deb /var/lib/apt/lists/*
+    rm -rf /var/lib/apt/lists/*
