@@ -1,11 +1,13 @@
 package docker
 
 import (
+	"archive/tar"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/netip"
 	"time"
@@ -30,7 +32,7 @@ const (
 // A Network is the network that a container joins. The zero value is none.
 type Network string
 
-// The networks that every engine has.
+// Every engine has these networks.
 const (
 	HostNetwork   Network = "host" // that of the engine's machine
 	BridgeNetwork Network = "bridge"
@@ -60,9 +62,9 @@ type Spec struct {
 	Init bool
 }
 
-// A Container is one that flightbench created.
+// A Container was created by flightbench.
 type Container struct {
-	api                    *client.Client
+	api                    client.APIClient
 	ID                     string
 	Role, Run, ClaimedCPUs string
 	Running                bool // when it was listed
@@ -92,13 +94,15 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
 	config.ExposedPorts, host.PortBindings = nat.PortSet{}, nat.PortMap{}
 	for _, number := range spec.Ports {
 		port := nat.Port(fmt.Sprint(number, "/tcp"))
-		config.ExposedPorts[port], host.PortBindings[port] = struct{}{}, []nat.PortBinding{{HostIP: spec.PublishOn.String()}}
+		config.ExposedPorts[port] = struct{}{}
+		host.PortBindings[port] = []nat.PortBinding{{HostIP: spec.PublishOn.String()}}
 	}
 	if spec.Attached {
 		host.LogConfig.Type = "none"
 	}
 	for _, target := range spec.Volumes {
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: target, VolumeOptions: &mount.VolumeOptions{Labels: labels}})
+		options := &mount.VolumeOptions{Labels: labels}
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: target, VolumeOptions: options})
 	}
 	// A cancelled request could still create the container, and lose its id.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
@@ -114,7 +118,8 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (*Container, error) {
 // LabelledContainers lists the containers that flightbench created. Those that a user
 // starts from our images inherit the owner's label, but belong to no run.
 func (e *Engine) LabelledContainers(ctx context.Context) ([]*Container, error) {
-	list, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", runLabel))})
+	ours := filters.NewArgs(filters.Arg("label", runLabel))
+	list, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
 	if err != nil {
 		return nil, fmt.Errorf("list the containers: %w", err)
 	}
@@ -137,6 +142,14 @@ func (c *Container) Network() Network {
 func (c *Container) Start(ctx context.Context) error {
 	if err := c.api.ContainerStart(ctx, c.ID, container.StartOptions{}); err != nil {
 		return fmt.Errorf("start the %s container: %w", c.Role, err)
+	}
+	return nil
+}
+
+// Stop sends the image's stop signal and waits for the container to end. After two minutes it kills the container.
+func (c *Container) Stop(ctx context.Context) error {
+	if err := c.api.ContainerStop(ctx, c.ID, container.StopOptions{Timeout: new(120)}); err != nil {
+		return fmt.Errorf("stop the %s container: %w", c.Role, err)
 	}
 	return nil
 }
@@ -181,9 +194,10 @@ func (c *Container) Wait(ctx context.Context) (Exit, error) {
 	}
 }
 
-// Log returns the last lines of the container's output, or why it cannot.
+// Log returns the last lines of the container's output, or the reason why there is no log.
 func (c *Container) Log(ctx context.Context, lines int) string {
-	stream, err := c.api.ContainerLogs(ctx, c.ID, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: fmt.Sprint(lines)})
+	options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: fmt.Sprint(lines)}
+	stream, err := c.api.ContainerLogs(ctx, c.ID, options)
 	if err != nil {
 		return "no log: " + err.Error()
 	}
@@ -201,6 +215,27 @@ func (c *Container) CopyOut(ctx context.Context, path string) ([]byte, error) {
 	}
 	defer archive.Close()
 	return io.ReadAll(archive)
+}
+
+// ReadFile returns a file of an image. If there is no such file, the error is fs.ErrNotExist.
+func (e *Engine) ReadFile(ctx context.Context, image Image, path string) (content []byte, err error) {
+	created, err := e.Create(ctx, Spec{Image: image.ID, Role: "survey", Entrypoint: []string{"true"}})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, created.Remove()) }()
+	archive, err := created.CopyOut(ctx, path)
+	if errdefs.IsNotFound(err) {
+		return nil, fmt.Errorf("%s in %s: %w", path, image.Name, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries := tar.NewReader(bytes.NewReader(archive))
+	if _, err := entries.Next(); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(entries)
 }
 
 // CopyIn unpacks a tar archive into a folder of the container.
@@ -244,7 +279,8 @@ func (e *Engine) Output(ctx context.Context, spec Spec) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	exit, err := e.Run(ctx, spec, nil, &stdout, &stderr)
 	if err == nil && exit.Status != 0 {
-		err = fmt.Errorf("the %s container ended with status %d: %s", spec.Role, exit.Status, bytes.TrimSpace(stderr.Bytes()))
+		message := bytes.TrimSpace(stderr.Bytes())
+		err = fmt.Errorf("the %s container ended with status %d: %s", spec.Role, exit.Status, message)
 	}
 	return stdout.Bytes(), err
 }

@@ -1,5 +1,5 @@
 // Package docker is the harness's only contact with the Docker Engine API. It
-// labels all that it creates.
+// labels everything that it creates.
 package docker
 
 import (
@@ -30,13 +30,13 @@ const (
 var (
 	// ErrNoEngine means that nothing answered at the engine's address.
 	ErrNoEngine = errors.New("no Docker engine answers")
-	// ErrNoneInstalled is ErrNoEngine on a machine where none is configured, and none has a socket.
+	// ErrNoneInstalled is ErrNoEngine on a machine that has neither a configured engine nor Docker's socket.
 	ErrNoneInstalled = fmt.Errorf("%w: start Docker, or set DOCKER_HOST", ErrNoEngine)
 )
 
 // An Engine is a connection to Docker, or to another engine with its API.
 type Engine struct {
-	api  *client.Client
+	api  client.APIClient
 	Info Info
 	// proxies are the build arguments that the docker command would add.
 	proxies map[string]*string
@@ -45,7 +45,7 @@ type Engine struct {
 	warned sync.Map
 }
 
-// Info is what an engine says of itself and its machine.
+// Info is what an engine reports about itself and its machine.
 type Info struct {
 	// Name is empty for Docker itself.
 	Name                               string
@@ -69,42 +69,34 @@ func Connect(ctx context.Context) (*Engine, error) {
 
 // ConnectTo reaches the engine of a context, or at an address as DOCKER_HOST takes it. An empty name is as Connect.
 func ConnectTo(ctx context.Context, name string) (*Engine, error) {
-	config, err := readConfig()
+	engine, err := open(name)
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := findEndpoint(config, name)
-	if err != nil {
-		return nil, err
-	}
-	options, err := endpoint.ClientOpts()
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the Docker address: %w", err)
-	}
-	api, err := client.NewClientWithOpts(options...)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the Docker address: %w", err)
-	}
-	engine := &Engine{api: api, proxies: config.ParseProxyConfig(api.DaemonHost(), nil), log: io.Discard}
-	if err := engine.introduce(ctx, endpoint.Host); err != nil {
-		return nil, errors.Join(err, api.Close())
+	if err := engine.readInfo(ctx); err != nil {
+		return nil, errors.Join(err, engine.Close())
 	}
 	return engine, nil
 }
 
-func (e *Engine) introduce(ctx context.Context, host string) error {
+func (e *Engine) readInfo(ctx context.Context) error {
+	host := e.api.DaemonHost()
+	if notInstalled(host) {
+		return ErrNoneInstalled
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	version, err := e.api.ServerVersion(ctx)
 	if err != nil {
-		cure := "start Docker, or correct DOCKER_HOST or the Docker context"
+		fix := "start Docker, or correct DOCKER_HOST or the Docker context"
 		if errors.Is(err, fs.ErrPermission) {
-			cure = "join the group that owns its socket"
+			fix = "join the group that owns its socket"
 		}
-		return fmt.Errorf("%w (%w): %s; or measure on this host with -runtime=local", ErrNoEngine, err, cure)
+		return fmt.Errorf("%w (%w): %s; or measure on this host with -runtime=local", ErrNoEngine, err, fix)
 	}
 	if versions.LessThan(version.APIVersion, oldestAPI) || version.Os != "linux" {
-		return fmt.Errorf("the engine is Docker %s for %s: use 20.10 or later, with Linux containers", version.Version, version.Os)
+		return fmt.Errorf("the engine is Docker %s for %s: use 20.10 or later, with Linux containers",
+			version.Version, version.Os)
 	}
 	info, err := e.api.Info(ctx)
 	if err != nil {
@@ -118,13 +110,14 @@ func (e *Engine) introduce(ctx context.Context, host string) error {
 		Rootless: slices.Contains(info.SecurityOptions, "name=rootless"), Warnings: info.Warnings,
 		OnSocket: strings.HasPrefix(host, "unix://"),
 	}
-	if slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return c.Name == "Podman Engine" }) {
+	isPodman := func(c types.ComponentVersion) bool { return c.Name == "Podman Engine" }
+	if slices.ContainsFunc(version.Components, isPodman) {
 		e.Info.Name = "Podman"
 	}
 	return nil
 }
 
-// ShowWarnings writes to log what the engine warns of now, and each new thing that it warns of later.
+// ShowWarnings writes the engine's current and future warnings to log, each only once.
 func (e *Engine) ShowWarnings(log io.Writer) {
 	e.log = log
 	e.warn(e.Info.Warnings)

@@ -3,7 +3,6 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,59 +11,47 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-)
 
-// isolate hides this machine's own engine and its configuration.
-func isolate(t *testing.T) (dir string) {
-	dir = t.TempDir()
-	for name, value := range map[string]string{"DOCKER_HOST": "", "DOCKER_CONTEXT": "", "DOCKER_TLS_VERIFY": "", "DOCKER_TLS": "", "DOCKER_CONFIG": dir, "XDG_RUNTIME_DIR": dir} {
-		t.Setenv(name, value)
-	}
-	original := defaultSocket
-	defaultSocket = filepath.Join(dir, "default.sock")
-	t.Cleanup(func() { defaultSocket = original })
-	return dir
-}
+	"github.com/stretchr/testify/require"
+)
 
 // scripted connects to an engine that gives fixed answers, by the path after the API's version.
 func scripted(t *testing.T, answers map[string]string) *Engine {
-	isolate(t)
 	answers["/version"] = `{"Version": "26.1.5", "ApiVersion": "1.45", "Os": "linux", "Arch": "amd64"}`
 	answers["/info"] = `{"Warnings": ["WARNING: No swap limit support"]}`
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, answers[regexp.MustCompile(`^/v[\d.]+`).ReplaceAllString(r.URL.Path, "")])
 	}))
 	t.Cleanup(server.Close)
-	t.Setenv("DOCKER_HOST", "tcp://"+server.Listener.Addr().String())
-	engine, err := Connect(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	engine, err := ConnectTo(t.Context(), "tcp://"+server.Listener.Addr().String())
+	require.NoError(t, err)
 	return engine
 }
 
 func TestOnlyAMachineWithNoEngineCountsAsSuch(t *testing.T) {
-	if _, err := os.Stat("/run/podman/podman.sock"); err == nil {
-		t.Skip("this machine has Podman's socket")
+	dir := t.TempDir()
+	socket := filepath.Join(dir, "default.sock")
+	defer func(original string) { defaultHost = original }(defaultHost)
+	defaultHost = "unix://" + socket
+
+	_, err := ConnectTo(t.Context(), defaultHost)
+	require.ErrorIs(t, err, ErrNoneInstalled)
+
+	require.NoError(t, os.Symlink(filepath.Join(dir, "stopped.sock"), socket))
+	for _, host := range []string{defaultHost, "unix://" + dir + "/typo"} {
+		_, err := ConnectTo(t.Context(), host)
+		require.ErrorIs(t, err, ErrNoEngine)
+		require.NotErrorIs(t, err, ErrNoneInstalled)
+		require.ErrorContains(t, err, "correct DOCKER_HOST")
 	}
-	touch := func(path string) {
-		if err := os.WriteFile(path, nil, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for want, arrange := range map[string]func(dir string){
-		"start Docker, or set": func(string) {},
-		"correct DOCKER_HOST":  func(dir string) { t.Setenv("DOCKER_HOST", "unix://"+dir+"/typo") },
-		"-runtime=local":       func(string) { touch(defaultSocket) },
-		"Docker, or correct":   func(dir string) { _ = os.Symlink(filepath.Join(dir, "stopped.sock"), defaultSocket) },
-		"set DOCKER_HOST=unix": func(dir string) { touch(filepath.Join(dir, "docker.sock")) },
-	} {
-		arrange(isolate(t))
-		_, err := Connect(t.Context())
-		if !errors.Is(err, ErrNoEngine) || !strings.Contains(err.Error(), want) || errors.Is(err, ErrNoneInstalled) != (want == "start Docker, or set") {
-			t.Errorf("want %q, got %v", want, err)
-		}
-	}
+}
+
+func TestAFailedBuildShowsItsLastOutput(t *testing.T) {
+	engine := scripted(t, map[string]string{
+		"/build": `{"stream": "a.c:1: error: no good\n"}{"errorDetail": {"message": "returned a non-zero code"}}`,
+	})
+	_, err := engine.Build(t.Context(), BuildSpec{Name: "image"})
+	require.EqualError(t, err, "build image: returned a non-zero code\na.c:1: error: no good")
 }
 
 func TestAnErrorInMidSaveFails(t *testing.T) {
@@ -90,9 +77,8 @@ func TestAnErrorInMidSaveFails(t *testing.T) {
 		t.Errorf("a whole archive: %v", err)
 	}
 	for cut := 0; cut <= whole.Len(); cut += 256 {
-		if _, err := save(whole.String()[:cut] + failure); err == nil || !strings.Contains(err.Error(), "no space left") {
-			t.Errorf("an error after %d bytes: %v", cut, err)
-		}
+		_, err := save(whole.String()[:cut] + failure)
+		require.ErrorContains(t, err, "no space left", "after %d bytes", cut)
 	}
 	if _, err := save(whole.String()[:512+2048]); err == nil {
 		t.Error("an archive that ends after a layer was accepted")
@@ -101,7 +87,8 @@ func TestAnErrorInMidSaveFails(t *testing.T) {
 
 func TestTheSameBitsHaveOneDigest(t *testing.T) {
 	inspection := func(id, layer, config string) string {
-		return `{"Id": "` + id + `", "Architecture": "amd64", "RootFS": {"Layers": ["` + layer + `"]}, "Config": {` + config + `}}`
+		return `{"Id": "` + id + `", "Architecture": "amd64", "RootFS": {"Layers": ["` + layer + `"]},
+			"Config": {` + config + `}}`
 	}
 	engine := scripted(t, map[string]string{
 		"/images/original/json":    inspection("1", "a", `"Cmd": ["postgres"], "Entrypoint": null`),
@@ -111,7 +98,8 @@ func TestTheSameBitsHaveOneDigest(t *testing.T) {
 	})
 	original, _ := engine.Image(t.Context(), "original")
 	for name, same := range map[string]bool{"loaded": true, "other-files": false, "other-start": false} {
-		if image, err := engine.Image(t.Context(), name); err != nil || (image.Content == original.Content) != same {
+		image, err := engine.Image(t.Context(), name)
+		if err != nil || (image.Content == original.Content) != same {
 			t.Errorf("%s: %+v, %v", name, image, err)
 		}
 	}
@@ -126,7 +114,5 @@ func TestEachWarningIsShownOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if want := "The engine warns: No swap limit support\nThe engine warns: Cpuset discarded.\n"; log.String() != want {
-		t.Errorf("got %q", &log)
-	}
+	require.Equal(t, "The engine warns: No swap limit support\nThe engine warns: Cpuset discarded.\n", log.String())
 }

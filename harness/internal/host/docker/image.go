@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -30,9 +29,11 @@ type Image struct {
 	// id, it is the same in every image store.
 	Content      string
 	Architecture string
-	// Inputs is BuildSpec.Inputs, if Build made the image or one that it extends.
+	// Inputs is BuildSpec.Inputs, if Build made the image or an image that it extends.
 	Inputs  string
 	Volumes []string
+	// User is who the image runs as. It is empty for root.
+	User string
 	// Command is what the image runs: its entry point and its arguments.
 	Command []string
 	env     []string
@@ -69,20 +70,23 @@ func (e *Engine) Image(ctx context.Context, name string) (Image, error) {
 	if config := found.Config; config != nil {
 		result.Inputs, result.env = config.Labels[inputsLabel], config.Env
 		result.Command, result.labels = slices.Concat(config.Entrypoint, config.Cmd), config.Labels
+		result.User = config.User
 		result.Volumes = slices.Sorted(maps.Keys(config.Volumes))
-		fmt.Fprintf(content, "%q %q %q %q %q %q", config.Env, config.Entrypoint, config.Cmd, config.User, cmp.Or(config.WorkingDir, "/"), result.Volumes)
+		fmt.Fprintf(content, "%q %q %q %q %q %q",
+			config.Env, config.Entrypoint, config.Cmd, config.User, cmp.Or(config.WorkingDir, "/"), result.Volumes)
 	}
 	result.Content = fmt.Sprintf("sha256:%x", content.Sum(nil))
 	return result, nil
 }
 
-// NativeImage is Image for one that is to be run. It refuses one of another
+// NativeImage looks up an image that is going to be run. It refuses an image of another
 // architecture, which the engine might run under emulation.
 func (e *Engine) NativeImage(ctx context.Context, name string) (Image, error) {
 	image, err := e.Image(ctx, name)
 	if err == nil && image.Architecture != "" && image.Architecture != e.Info.Architecture {
-		return Image{}, fmt.Errorf("the image %s is for %s and the engine is %s, so it could only be measured under emulation: "+
-			"pull or build it with --platform=linux/%[3]s", name, image.Architecture, e.Info.Architecture)
+		return Image{}, fmt.Errorf("the image %s is for %s and the engine is %s, "+
+			"so it could only be measured under emulation: pull or build it with --platform=linux/%[3]s",
+			name, image.Architecture, e.Info.Architecture)
 	}
 	return image, err
 }
@@ -93,7 +97,7 @@ type BuildSpec struct {
 	// Context is a tar archive with a Dockerfile at its root.
 	Context io.Reader
 	Args    map[string]*string
-	// Inputs is a digest of all that the image depends on.
+	// Inputs is a digest of everything that the image depends on.
 	Inputs string
 }
 
@@ -177,33 +181,23 @@ func (e *Engine) labelledLast(ctx context.Context, id string) bool {
 
 // RemoveImage removes a name, and with its last name an image that is not in use.
 func (e *Engine) RemoveImage(ctx context.Context, name string) error {
-	if _, err := e.api.ImageRemove(ctx, name, image.RemoveOptions{PruneChildren: true}); err != nil && !errdefs.IsNotFound(err) {
-		return err
+	_, err := e.api.ImageRemove(ctx, name, image.RemoveOptions{PruneChildren: true})
+	if errdefs.IsNotFound(err) {
+		return nil
 	}
-	return nil
+	return err
 }
 
-// follow reads a stream of progress to its end. A failure is reported only
-// inside the stream, and comes back with the output of the step that failed.
+// follow reads a stream of progress to its end. The engine reports a failure only inside the stream, and the error
+// then includes the last lines of output.
 func follow(stream io.ReadCloser, err error) error {
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	var step strings.Builder
-	for decoder := json.NewDecoder(stream); ; {
-		var message jsonmessage.JSONMessage
-		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if message.Error != nil {
-			return errors.New(strings.TrimSpace(message.Error.Message + "\n" + step.String()))
-		}
-		if strings.HasPrefix(message.Stream, "Step ") {
-			step.Reset()
-		}
-		step.WriteString(message.Stream)
+	var end tail
+	if err := jsonmessage.DisplayJSONMessagesStream(stream, &end, 0, false, nil); err != nil {
+		return errors.Join(err, end.asError())
 	}
+	return nil
 }

@@ -44,7 +44,7 @@ func readWhole(stream io.Reader) error {
 	}
 	rest, err := io.ReadAll(stream)
 	if err == nil && (!listed || len(bytes.Trim(rest, "\x00")) > 0) {
-		err = errors.New("the engine's archive is not whole")
+		err = errors.New("the engine's archive is incomplete")
 	}
 	return err
 }
@@ -60,9 +60,18 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// asError returns the tail as an error's text, or nil if nothing was written.
+func (t tail) asError() error {
+	if text := bytes.TrimSpace(t); len(text) > 0 {
+		return errors.New(string(text))
+	}
+	return nil
+}
+
 func (t tail) engineError() error {
 	var message jsonmessage.JSONMessage
-	if start := bytes.LastIndex(t, []byte(`{"errorDetail"`)); start >= 0 && json.Unmarshal(t[start:], &message) == nil && message.Error != nil {
+	start := bytes.LastIndex(t, []byte(`{"errorDetail"`))
+	if start >= 0 && json.Unmarshal(t[start:], &message) == nil && message.Error != nil {
 		return message.Error
 	}
 	return nil

@@ -12,7 +12,8 @@ import (
 )
 
 func (c *Container) startAttached(ctx context.Context) (types.HijackedResponse, error) {
-	stream, err := c.api.ContainerAttach(ctx, c.ID, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	options := container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}
+	stream, err := c.api.ContainerAttach(ctx, c.ID, options)
 	if err != nil {
 		return stream, fmt.Errorf("attach to the %s container: %w", c.Role, err)
 	}
@@ -51,7 +52,8 @@ func (c *Container) Hold(ctx context.Context) (io.WriteCloser, error) {
 // Exec starts a program in the running container. The result writes to its
 // input and reads its output, until either is closed or ctx ends.
 func (c *Container) Exec(ctx context.Context, command ...string) (io.ReadWriteCloser, error) {
-	created, err := c.api.ContainerExecCreate(ctx, c.ID, container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true})
+	options := container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true}
+	created, err := c.api.ContainerExecCreate(ctx, c.ID, options)
 	if err != nil {
 		return nil, fmt.Errorf("run %s in the %s container: %w", command[0], c.Role, err)
 	}
