@@ -1,6 +1,6 @@
 version: "2"
 
-# magefile.go shares its folder with another package, so `mage lint` names it apart.
+# magefile.go shares its folder with another package, so `mage lint` checks it separately.
 run:
   build-tags: [integration, e2e, engines]
 
@@ -11,11 +11,14 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - lll
     - nilnesserr
     - nolintlint
     - unconvert
     - wastedassign
   settings:
+    lll:
+      line-length: 120
     nolintlint:
       require-explanation: true
       require-specific: true

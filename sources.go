@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-// Of a published run only the data is carried, since its reports follow from that.
+// Only a published run's data is embedded, because its reports can be made from the data.
 //
 //go:embed go.mod go.sum sources.go adapter harness images sql
 //go:embed results/published/*.csv results/published/*.json results/published/*/run.json results/published/*/samples.csv

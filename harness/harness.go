@@ -12,13 +12,13 @@ import (
 	"flightbench/harness/internal/host/cli"
 )
 
-// repeatDelay passes over the copies of one Ctrl-C that the terminal and a parent process both send.
+// repeatDelay ignores a duplicate of the first Ctrl-C: the terminal and a parent process may both send it.
 const repeatDelay = 2 * time.Second
 
 // Run carries out a command line of flightbench, such as {"bench", "-sizes=1M"},
 // on the process's standard output and error. It cleans up and returns when the
 // process is told to end. checkout is the folder that the program has just been
-// built from, or empty for an installed one.
+// built from, or empty for an installed program.
 func Run(ctx context.Context, checkout string, args []string) error {
 	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
@@ -26,7 +26,7 @@ func Run(ctx context.Context, checkout string, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, endings...)
 	defer stop()
-	// A second signal ends the process at once, should cleaning up hang.
+	// A second signal ends the process at once, in case cleaning up hangs.
 	defer context.AfterFunc(ctx, func() {
 		time.Sleep(repeatDelay)
 		stop()

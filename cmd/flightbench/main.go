@@ -1,3 +1,5 @@
+//go:build !windows
+
 // Command flightbench measures Arrow Flight SQL against PostgreSQL's ordinary
 // protocol. It has the verbs and flags of the Mage targets, and needs no checkout.
 package main

@@ -157,7 +157,7 @@ func TestEngines(t *testing.T) {
 		advice, _ := tester.run("flightbench doctor", nil) // with no image, it cannot tell for certain
 		var recipe string
 		for line := range strings.Lines(advice) {
-			if strings.HasPrefix(line, "    ") && strings.Contains(line, "sudo ") && !strings.Contains(line, "cure:") {
+			if strings.HasPrefix(line, "    ") && strings.Contains(line, "sudo ") && !strings.Contains(line, "fix:") {
 				recipe += strings.ReplaceAll(line, "sudo ", "")
 			}
 		}

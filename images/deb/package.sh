@@ -4,20 +4,21 @@
 set -eu
 name=$1 version=$2
 libraries=/usr/lib/postgresql/$PG_MAJOR/lib
-libc=$(dpkg-query --show --showformat='${source:Upstream-Version}' libc6)
+installed() { dpkg-query --show --showformat='${source:Upstream-Version}' "$1"; }
 work=$(mktemp -d)
 root=$work/root
 
 install -D --target-directory="$root$libraries" "$libraries"/arrow_flight_sql*
 chmod 644 "$root$libraries/arrow_flight_sql.so"
 install -d "$root/DEBIAN"
+# An older server or C library may lack a symbol that the module was compiled to use.
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: $name
 Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: The flightbench project
 Installed-Size: $(du --summarize --block-size=1K "$root/usr" | cut -f1)
-Depends: postgresql-$PG_MAJOR, libc6 (>= $libc)
+Depends: postgresql-$PG_MAJOR (>= $(installed "postgresql-$PG_MAJOR")), libc6 (>= $(installed libc6))
 Section: database
 Priority: optional
 Description: Arrow Flight SQL adapter for PostgreSQL $PG_MAJOR

@@ -15,4 +15,4 @@ export ARROW_FLIGHT_SQL_TEST_PRELOAD
 # PostgreSQL leaves memory for exit to free, and measures its stack by the addresses of locals.
 export ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1
 export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
-exec "$here/adapter.test" -test.v -test.timeout=30m
+exec "$here/adapter.test" "$@"

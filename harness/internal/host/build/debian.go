@@ -15,8 +15,8 @@ func IsDebianHost() bool {
 	return err == nil && Installed("apt-get") && Installed("dpkg-deb")
 }
 
-// UnpackDebian puts the files of the packages under root. It needs no privileges: if
-// the host's package index is stale or absent, it fetches a private one.
+// UnpackDebian puts the files of the packages under root. A package may be given as NAME=VERSION. No privileges are
+// needed: if the host's package index is stale or absent, a private index is fetched.
 func UnpackDebian(ctx context.Context, root string, packages ...string) error {
 	work, err := os.MkdirTemp("", "flightbench-apt-")
 	if err != nil {

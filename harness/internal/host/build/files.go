@@ -20,8 +20,8 @@ type File struct {
 	Executable bool
 }
 
-// buildProducts are what make leaves in a checkout. Passed on, they would be
-// taken for up to date.
+// buildProducts are the files that make leaves in a checkout. If they were passed to a build, make would
+// consider them up to date.
 var buildProducts = []string{".o", ".so", ".bc", ".test"}
 
 // Read returns the files under dir, named relative to it.
@@ -93,7 +93,8 @@ func Tar(files []File) ([]byte, error) {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	for _, file := range files {
-		if err := writer.WriteHeader(&tar.Header{Name: file.Name, Mode: int64(file.mode()), Size: int64(len(file.Content))}); err != nil {
+		header := tar.Header{Name: file.Name, Mode: int64(file.mode()), Size: int64(len(file.Content))}
+		if err := writer.WriteHeader(&header); err != nil {
 			return nil, err
 		}
 		if _, err := writer.Write(file.Content); err != nil {

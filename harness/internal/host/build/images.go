@@ -1,23 +1,22 @@
 package build
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"flightbench/harness/internal/host/docker"
 )
 
-// The repositories of our images. Tags are PostgreSQL's major version, except
-// for the base (Debian's suite) and bundles (the image's id).
+// These are the repositories of flightbench's images. A tag is PostgreSQL's major version, with a suffix for a
+// variant. The base is tagged with Debian's suite, and a bundled image with its id.
 const (
-	baseRepository      = "flightbench/base"
+	BaseRepository      = "flightbench/base"
 	packagesRepository  = "flightbench/packages"
 	toolchainRepository = "flightbench/toolchain"
 	serverRepository    = "flightbench/postgres"
@@ -26,23 +25,12 @@ const (
 	BundleRepository    = "flightbench/bundle"
 )
 
-// Repositories lists all in which flightbench names images.
+// Repositories lists the repositories in which flightbench names images.
 func Repositories() []string {
-	return []string{baseRepository, packagesRepository, toolchainRepository, serverRepository, clientRepository, ownRepository, BundleRepository}
-}
-
-// A Builder builds the images of one Flavour.
-type Builder struct {
-	Engine  *docker.Engine
-	Tree    Tree
-	Flavour Flavour
-	Log     io.Writer
-}
-
-// NewBuilder prepares to build from this program's own sources.
-func NewBuilder(engine *docker.Engine, flavour Flavour, log io.Writer) (*Builder, error) {
-	tree, err := Unpack()
-	return &Builder{engine, tree, flavour, log}, err
+	return []string{
+		BaseRepository, packagesRepository, toolchainRepository, serverRepository, clientRepository,
+		ownRepository, BundleRepository,
+	}
 }
 
 // Packages returns PostgreSQL as Debian packages it, without the adapter.
@@ -52,7 +40,35 @@ func (b *Builder) Packages(ctx context.Context) (docker.Image, error) {
 		return docker.Image{}, err
 	}
 	major := strconv.Itoa(b.Flavour.Postgres)
-	return b.build(ctx, packagesRepository, "packages", nil, imageArgument("BASE", base), argument{"FLIGHTBENCH_POSTGRES", major, major})
+	current, err := b.buildImage(ctx, packagesRepository+":"+major, "packages", nil,
+		imageArgument("BASE", base), textArgument("FLIGHTBENCH_POSTGRES", major))
+	if err != nil || !strings.HasPrefix(b.Flavour.PackageVersion, major+".") {
+		return current, err
+	}
+	return b.pin(ctx, current)
+}
+
+// pin returns the packages image with the Flavour's PackageVersion, or the current image if apt no longer has it.
+func (b *Builder) pin(ctx context.Context, current docker.Image) (docker.Image, error) {
+	wanted := b.Flavour.PackageVersion
+	if version, err := b.packageVersion(ctx, current); err != nil || version == wanted {
+		return current, err
+	}
+	pinned, err := b.buildImage(ctx, current.Name+"-"+shortDigest(wanted), "pinned", nil,
+		imageArgument("PACKAGES", current), textArgument("FLIGHTBENCH_VERSION", wanted))
+	if err != nil {
+		return docker.Image{}, err
+	}
+	if version, err := b.packageVersion(ctx, pinned); err != nil || version != wanted {
+		return current, err
+	}
+	return pinned, nil
+}
+
+func (b *Builder) packageVersion(ctx context.Context, image docker.Image) (string, error) {
+	query := []string{"dpkg-query", "--show", "--showformat=${Version}", fmt.Sprint("postgresql-", b.Flavour.Postgres)}
+	version, err := b.Engine.Output(ctx, docker.Spec{Image: image.ID, Role: "survey", Entrypoint: query})
+	return string(version), err
 }
 
 // Toolchain returns Packages with a C compiler and the headers.
@@ -61,37 +77,71 @@ func (b *Builder) Toolchain(ctx context.Context) (docker.Image, error) {
 	if err != nil {
 		return docker.Image{}, err
 	}
-	return b.build(ctx, toolchainRepository, "toolchain", nil, imageArgument("PACKAGES", packages))
+	return b.toolchainFor(ctx, packages)
+}
+
+func (b *Builder) toolchainFor(ctx context.Context, packages docker.Image) (docker.Image, error) {
+	name := toolchainRepository + ":" + tagOf(packages)
+	return b.buildImage(ctx, name, "toolchain", nil, imageArgument("PACKAGES", packages))
+}
+
+func tagOf(image docker.Image) string {
+	_, tag, _ := strings.Cut(image.Name, ":")
+	return tag
 }
 
 // Server returns PostgreSQL with the adapter.
-func (b *Builder) Server(ctx context.Context) (docker.Image, error) {
-	image, err := b.compile(ctx, serverRepository, "server", ModuleDir, "module", Gateway)
-	if err == nil && b.Flavour.Postgres == DefaultPostgres {
+func (b *Builder) Server(ctx context.Context) (image docker.Image, err error) {
+	server := recipe{
+		repository: serverRepository, folder: "server",
+		sources: b.Tree, cDir: ModuleDir, cName: "module", programs: []Program{Gateway},
+	}
+	if commit := b.Flavour.Commit; commit != "" {
+		server.tagSuffix = fmt.Sprintf("-%.12s", commit)
+		if server.sources, err = UnpackAdapter(ctx, commit); err != nil {
+			return docker.Image{}, err
+		}
+	}
+	image, err = b.compile(ctx, server)
+	if err == nil && tagOf(image) == strconv.Itoa(DefaultPostgres) {
 		err = b.Engine.Tag(ctx, image.ID, serverRepository+":latest")
 	}
 	return image, err
 }
 
-// Client returns the image of the clients.
+// Client returns the image of the built-in clients.
 func (b *Builder) Client(ctx context.Context) (docker.Image, error) {
-	return b.compile(ctx, clientRepository, "client", LibpqDir, "libpq", Probe, Client)
+	return b.compile(ctx, recipe{
+		repository: clientRepository, folder: "client",
+		sources: b.Tree, cDir: LibpqDir, cName: "libpq", programs: []Program{Probe, Client},
+	})
 }
 
-// AnyClient returns a clients' image that the engine has, up to date or not.
+// AnyClient returns any client image that the engine has, even if it is out of date.
 func AnyClient(ctx context.Context, engine *docker.Engine) (image docker.Image, err error) {
 	for major := NewestPostgres; major >= OldestPostgres; major-- {
-		if image, err = engine.Image(ctx, fmt.Sprintf("%s:%d", clientRepository, major)); !errors.Is(err, docker.ErrNoImage) {
+		image, err = engine.Image(ctx, fmt.Sprintf("%s:%d", clientRepository, major))
+		if !errors.Is(err, docker.ErrNoImage) {
 			break
 		}
 	}
 	return image, err
 }
 
-// compile builds an image from a folder of C, which its Dockerfile knows as
-// cName, and from Go programs, which compile here while apt works in the engine.
-func (b *Builder) compile(ctx context.Context, repository, folder, cDir, cName string, programs ...Program) (docker.Image, error) {
-	cFiles, err := b.Tree.Files(cDir)
+// A recipe is an image that is made from a folder of C and some Go programs.
+type recipe struct {
+	repository, tagSuffix string
+	// folder is under images/, and has the Dockerfile.
+	folder  string
+	sources Tree
+	// The Dockerfile knows the folder cDir of the sources as cName.
+	cDir, cName string
+	programs    []Program
+}
+
+// compile builds a recipe. The Go programs compile on this machine while apt works in the engine.
+func (b *Builder) compile(ctx context.Context, r recipe) (docker.Image, error) {
+	cFiles, err := r.sources.Files(r.cDir)
 	if err != nil {
 		return docker.Image{}, err
 	}
@@ -99,76 +149,19 @@ func (b *Builder) compile(ctx context.Context, repository, folder, cDir, cName s
 	var goFiles []File
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		goFiles, err = b.Tree.BuildAll(groupCtx, b.Engine.Info.Architecture, programs...)
+		goFiles, err = r.sources.BuildAll(groupCtx, b.Engine.Info.Architecture, r.programs...)
 		return err
 	})
 	group.Go(func() (err error) {
 		if packages, err = b.Packages(groupCtx); err == nil {
-			toolchain, err = b.Toolchain(groupCtx)
+			toolchain, err = b.toolchainFor(groupCtx, packages)
 		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return docker.Image{}, err
 	}
-	return b.build(ctx, repository, folder, slices.Concat(Under(cName, cFiles), goFiles),
+	name := r.repository + ":" + tagOf(packages) + r.tagSuffix
+	return b.buildImage(ctx, name, r.folder, slices.Concat(Under(r.cName, cFiles), goFiles),
 		imageArgument("PACKAGES", packages), imageArgument("TOOLCHAIN", toolchain))
-}
-
-// An argument of a build enters the digest of its inputs by its identity.
-type argument struct{ name, value, identity string }
-
-func imageArgument(name string, image docker.Image) argument {
-	return argument{name, image.ID, image.Content}
-}
-
-// build makes the image of images/folder, with more files in its context.
-func (b *Builder) build(ctx context.Context, repository, folder string, more []File, arguments ...argument) (docker.Image, error) {
-	files, err := b.Tree.Files("images/" + folder)
-	if err != nil {
-		return docker.Image{}, err
-	}
-	return b.buildNamed(ctx, fmt.Sprintf("%s:%d", repository, b.Flavour.Postgres), append(files, more...), arguments...)
-}
-
-// buildNamed builds a context, unless the image of that name was built from the same.
-func (b *Builder) buildNamed(ctx context.Context, name string, files []File, arguments ...argument) (docker.Image, error) {
-	spec := docker.BuildSpec{Name: name, Args: map[string]*string{}}
-	inputs := slices.Clone(files)
-	for _, argument := range arguments {
-		spec.Args[argument.name] = &argument.value
-		inputs = append(inputs, File{Name: argument.name, Content: []byte(argument.identity)})
-	}
-	spec.Inputs = Digest(inputs)
-	switch existing, err := b.Engine.Image(ctx, name); {
-	case err != nil && !errors.Is(err, docker.ErrNoImage):
-		return docker.Image{}, err
-	case existing.Inputs == spec.Inputs:
-		return b.Engine.NativeImage(ctx, name)
-	}
-	archive, err := Tar(files)
-	if err != nil {
-		return docker.Image{}, err
-	}
-	spec.Context = bytes.NewReader(archive)
-	fmt.Fprintf(b.Log, "Building %s\n", spec.Name)
-	return b.Engine.Build(ctx, spec)
-}
-
-// WithBuilder connects to the engine and lends a builder to use.
-func WithBuilder(ctx context.Context, flavour Flavour, log io.Writer, use func(*Builder) error) error {
-	if err := flavour.Check(); err != nil {
-		return err
-	}
-	engine, err := docker.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer engine.Close()
-	engine.ShowWarnings(log)
-	builder, err := NewBuilder(engine, flavour, log)
-	if err != nil {
-		return err
-	}
-	return use(builder)
 }

@@ -1,56 +1,98 @@
 package build
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"runtime"
-	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"flightbench/harness/internal/host/docker"
 )
 
-// The engine here is a stand-in, so that no registry is asked.
+const official = "debian:trixie-slim"
+
+// A fakeEngine stands in for Docker, so that no registry is asked.
+type fakeEngine struct {
+	sync.Mutex
+	ids    map[string]string // by image name
+	online bool
+}
+
+var imageRequest = regexp.MustCompile(`/images/(.+)/(json|tag)$`)
+
+func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	e.Lock()
+	defer e.Unlock()
+	var id string
+	switch match := imageRequest.FindStringSubmatch(r.URL.Path); {
+	case r.FormValue("fromImage") != "" && e.online:
+		e.ids[official] = "pulled"
+	case r.FormValue("fromImage") != "":
+		fmt.Fprint(w, `{"errorDetail": {"message": "no route to the registry"}}`)
+		return
+	case match != nil && match[2] == "tag":
+		e.ids[BaseRepository+":"+r.FormValue("tag")] = match[1]
+	case match != nil:
+		id = e.ids[match[1]]
+		if id == "" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	}
+	fmt.Fprintf(w, `{"ApiVersion": "1.45", "Os": "linux", "Arch": %q, "Id": %q}`, runtime.GOARCH, id)
+}
+
+func (e *fakeEngine) change(edit func()) {
+	e.Lock()
+	defer e.Unlock()
+	edit()
+}
+
+func (e *fakeEngine) builder(t *testing.T) Builder {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	server := httptest.NewServer(e)
+	t.Cleanup(server.Close)
+	engine, err := docker.ConnectTo(t.Context(), "tcp://"+server.Listener.Addr().String())
+	require.NoError(t, err)
+	return Builder{Engine: engine, Flavour: Flavour{Postgres: DefaultPostgres}, Log: io.Discard}
+}
+
 func TestAFailedBootstrapIsFollowedByAPull(t *testing.T) {
 	if !canBootstrap(runtime.GOARCH) && os.Getenv("CI") == "" {
 		t.Skip("needs root on Debian")
 	}
-	bin := t.TempDir()
-	if err := Write(bin, []File{{Name: "apt-get", Content: []byte("#!/bin/sh\necho signed by an unknown key; exit 1\n"), Executable: true}}); err != nil {
-		t.Fatal(err)
-	}
+	bin, script := t.TempDir(), []byte("#!/bin/sh\necho signed by an unknown key; exit 1\n")
+	require.NoError(t, Write(bin, []File{{Name: "apt-get", Content: script, Executable: true}}))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	engine := &fakeEngine{ids: map[string]string{}}
+	builder := engine.builder(t)
 
-	var online, pulled atomic.Bool
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		answer := `{"ApiVersion": "1.45", "Os": "linux", "Arch": "` + runtime.GOARCH + `", "Id": "pulled"}`
-		switch {
-		case strings.HasSuffix(r.URL.Path, "/images/create") && online.Load():
-			pulled.Store(true)
-		case strings.HasSuffix(r.URL.Path, "/images/create"):
-			answer = `{"errorDetail": {"message": "no route to the registry"}}`
-		case strings.Contains(r.URL.Path, "/images/") && !pulled.Load():
-			w.WriteHeader(http.StatusNotFound)
-		}
-		_, _ = io.WriteString(w, answer)
-	}))
-	defer server.Close()
-	t.Setenv("DOCKER_HOST", "tcp://"+server.Listener.Addr().String())
-	t.Setenv("DOCKER_TLS_VERIFY", "")
-	engine, err := docker.Connect(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	builder := Builder{Engine: engine, Flavour: Flavour{Postgres: DefaultPostgres}, Log: io.Discard}
+	_, err := builder.base(t.Context())
+	require.ErrorContains(t, err, "unknown key")
+	require.ErrorContains(t, err, "no route")
+	engine.change(func() { engine.online = true })
+	image, err := builder.base(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "pulled", image.ID)
+}
 
-	if _, err := builder.base(t.Context()); err == nil || !strings.Contains(err.Error(), "unknown key") || !strings.Contains(err.Error(), "no route") {
-		t.Errorf("want the cause of each failure, got %v", err)
+func TestTheChosenBaseIsKeptUntilClean(t *testing.T) {
+	engine := &fakeEngine{ids: map[string]string{official: "first"}}
+	builder := engine.builder(t)
+	chosen := func() string {
+		image, err := builder.base(t.Context())
+		require.NoError(t, err)
+		return image.ID
 	}
-	online.Store(true)
-	if image, err := builder.base(t.Context()); err != nil || image.ID != "pulled" {
-		t.Errorf("got %+v, %v", image, err)
-	}
+	require.Equal(t, "first", chosen())
+	engine.change(func() { engine.ids[official] = "newer" })
+	require.Equal(t, "first", chosen())
+	engine.change(func() { delete(engine.ids, BaseRepository+":trixie") })
+	require.Equal(t, "newer", chosen())
 }

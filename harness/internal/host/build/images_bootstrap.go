@@ -14,7 +14,8 @@ import (
 )
 
 func canBootstrap(engineArch string) bool {
-	return IsDebianHost() && os.Geteuid() == 0 && engineArch == runtime.GOARCH && Installed("wget") && Installed("unshare")
+	return IsDebianHost() && os.Geteuid() == 0 && engineArch == runtime.GOARCH &&
+		Installed("wget") && Installed("unshare")
 }
 
 // bootstrap makes a minimal Debian in a temporary folder, and imports it.
@@ -24,7 +25,8 @@ func bootstrap(ctx context.Context, engine *docker.Engine, suite, name string) (
 		return docker.Image{}, err
 	}
 	defer os.RemoveAll(work)
-	tools, root, archive := filepath.Join(work, "tools"), filepath.Join(work, "root"), filepath.Join(work, "root.tar")
+	tools, root := filepath.Join(work, "tools"), filepath.Join(work, "root")
+	archive := filepath.Join(work, "root.tar")
 	// Ubuntu does not have Debian's keys, without which no signature is checked.
 	if err := UnpackDebian(ctx, tools, "debootstrap", "debian-archive-keyring"); err != nil {
 		return docker.Image{}, err
@@ -65,5 +67,7 @@ func addUpdateSuites(path, suite string) error {
 		return errors.New("debootstrap named no mirror in sources.list")
 	}
 	mirror := strings.TrimSuffix(words[1], "/")
-	return os.WriteFile(path, fmt.Appendf(list, "deb %s %s-updates main\ndeb %[1]s-security %[2]s-security main\n", mirror, suite), 0o644)
+	list = fmt.Appendf(list, "deb %s %s-updates main\n", mirror, suite)
+	list = fmt.Appendf(list, "deb %s-security %s-security main\n", mirror, suite)
+	return os.WriteFile(path, list, 0o644)
 }

@@ -7,10 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"flightbench/harness/internal/protocol"
 )
@@ -20,11 +16,11 @@ type Program struct {
 	Name, Package string
 	// Test builds the package's integration tests in place of its command.
 	Test bool
-	// Race adds the race detector, which needs CanRace.
+	// Race adds the race detector, which needs a Linux host of that architecture with a C compiler.
 	Race bool
 }
 
-// The programs that a benchmark and the adapter's tests need.
+// These are the programs that a benchmark and the adapter's tests need.
 var (
 	Gateway      = Program{Name: "arrow_flight_sql_gateway", Package: "./adapter/gateway"}
 	Client       = Program{Name: protocol.ClientProgram, Package: "./harness/internal/guest/cmd/flightbench-client"}
@@ -32,14 +28,15 @@ var (
 	AdapterTests = Program{Name: "adapter.test", Package: "./adapter/tests", Test: true}
 )
 
-// The folders of C in the tree.
+// These folders of the tree hold C.
 const (
 	ModuleDir = "adapter/module"
 	LibpqDir  = "harness/internal/guest/cmd/flightbench-libpq"
 )
 
-// ErrNoGo means that a program must be built and there is no toolchain.
-var ErrNoGo = errors.New("the clients and the gateway are built with Go, which is not on PATH: install Go, or use a release archive for the engine's architecture")
+// ErrNoGo means that a program must be built and Go is not installed.
+var ErrNoGo = errors.New("the clients and the gateway are built with Go, which is not on PATH: " +
+	"install Go, or use a release archive for the engine's architecture")
 
 // ShippedDir is where a release archive keeps its programs, relative to the
 // command. The digest keeps another release's programs from being used.
@@ -47,25 +44,14 @@ func (t Tree) ShippedDir(arch string) string {
 	return "libexec/" + t.Digest + "-linux-" + arch
 }
 
-// Build returns a program for Linux on arch: the release archive's, if it has
-// one, and otherwise one built now.
+// Build returns a program for Linux on arch. It compiles the program unless the release archive has it.
 func (t Tree) Build(ctx context.Context, program Program, arch string) (File, error) {
-	if self, err := os.Executable(); err == nil && !program.Race {
-		if self, err = filepath.EvalSymlinks(self); err == nil {
-			if shipped, err := Executable(program.Name, filepath.Join(filepath.Dir(self), t.ShippedDir(arch), program.Name)); err == nil {
-				return shipped, nil
-			}
-		}
+	if shipped, err := t.shipped(program, arch); err == nil && !program.Race {
+		return shipped, nil
 	}
 	if !Installed("go") {
 		return File{}, ErrNoGo
 	}
-	lock := flock.New(filepath.Join(t.Dir, "build.lock"))
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return File{}, fmt.Errorf("wait for another build of the same sources: %w", err)
-	}
-	defer lock.Close()
-
 	args, variant := []string{"build"}, arch
 	if program.Test {
 		args = []string{"test", "-c", "-vet=off", "-tags=integration"}
@@ -74,11 +60,16 @@ func (t Tree) Build(ctx context.Context, program Program, arch string) (File, er
 		args, variant = append(args, "-race"), arch+"-race"
 	}
 	if program == Client {
-		// Every sample reads all of it, and a third would be tables for a debugger.
+		// Every sample reads the whole program, and debugging information would be a third of it.
 		args = append(args, "-ldflags=-w")
 	}
 	// The path is stable so that go can see that the program is up to date.
 	output := filepath.Join(t.Dir, "bin", variant, program.Name)
+	held, err := lockFile(ctx, output+".lock")
+	if err != nil {
+		return File{}, err
+	}
+	defer held.Close()
 	command := Go(ctx, "linux", arch, append(args, "-trimpath", "-buildvcs=false", "-o", output, program.Package)...)
 	command.Dir = t.Dir
 	if program.Race {
@@ -88,6 +79,17 @@ func (t Tree) Build(ctx context.Context, program Program, arch string) (File, er
 		return File{}, fmt.Errorf("build %s: %w", program.Name, err)
 	}
 	return Executable(program.Name, output)
+}
+
+func (t Tree) shipped(program Program, arch string) (File, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil {
+		return File{}, err
+	}
+	return Executable(program.Name, filepath.Join(filepath.Dir(self), t.ShippedDir(arch), program.Name))
 }
 
 // BuildAll builds several programs.
@@ -108,10 +110,4 @@ func Go(ctx context.Context, goos, arch string, args ...string) *exec.Cmd {
 	command := Command(ctx, "go", args...)
 	command.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+arch, "CGO_ENABLED=0", "GOWORK=off")
 	return command
-}
-
-// CanRace reports whether this host can build with the race detector for a platform.
-func CanRace(ctx context.Context, goos, arch string) bool {
-	cgo, err := Output(Command(ctx, "go", "env", "CGO_ENABLED"))
-	return err == nil && cgo == "1" && goos == runtime.GOOS && arch == runtime.GOARCH
 }

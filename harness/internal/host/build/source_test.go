@@ -24,7 +24,8 @@ func TestUnpackFollowsTheSources(t *testing.T) {
 	}
 	sources["module/a.c"].Data = []byte("new")
 	second := mustUnpack()
-	if content, err := os.ReadFile(filepath.Join(second.Dir, "module/a.c")); second == first || string(content) != "new" {
+	content, err := os.ReadFile(filepath.Join(second.Dir, "module/a.c"))
+	if second == first || string(content) != "new" {
 		t.Errorf("a changed source was missed: %q, %v", content, err)
 	}
 }

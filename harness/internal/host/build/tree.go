@@ -1,5 +1,5 @@
-// Package build makes all that a run executes, from the sources embedded in this
-// program: Go programs, and images that are rebuilt only when their inputs change.
+// Package build makes the Go programs and the images that a run executes, from the sources embedded in this
+// program. An image is rebuilt only when its inputs change.
 package build
 
 import (
@@ -25,7 +25,7 @@ type Tree struct {
 	Digest string
 }
 
-// CacheDir returns the folder that holds all that flightbench keeps on the host.
+// CacheDir returns the folder that holds everything that flightbench keeps on the host.
 func CacheDir() (string, error) {
 	dir, err := os.UserCacheDir()
 	if err != nil {
@@ -36,14 +36,18 @@ func CacheDir() (string, error) {
 
 // Unpack returns this program's sources, which it writes out the first time.
 func Unpack() (Tree, error) {
+	return unpackInCache(flightbench.Sources())
+}
+
+func unpackInCache(sources fs.FS) (Tree, error) {
 	cache, err := CacheDir()
 	if err != nil {
 		return Tree{}, err
 	}
-	return unpack(flightbench.Sources(), filepath.Join(cache, "sources"))
+	return unpack(sources, filepath.Join(cache, "sources"))
 }
 
-// readSources is Read with Unix's line ends: shell scripts and makefiles do not survive Windows's.
+// readSources is Read with Unix line endings, because shell scripts and makefiles fail with Windows line endings.
 func readSources(sources fs.FS, dir string) ([]File, error) {
 	files, err := Read(sources, dir)
 	for i, file := range files {
@@ -76,8 +80,7 @@ func unpack(sources fs.FS, parent string) (Tree, error) {
 	return tree, nil
 }
 
-// Once fills dir, unless it exists. The folder appears whole or not at all,
-// whoever else is making it.
+// Once fills dir, unless it exists. The folder appears atomically, even if another process is also making it.
 func Once(dir string, fill func(dir string) error) error {
 	if _, err := os.Stat(dir); err == nil {
 		return nil

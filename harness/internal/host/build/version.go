@@ -5,16 +5,19 @@ import (
 	"cmp"
 	"context"
 	"debug/buildinfo"
+	"errors"
 	"fmt"
+	"io/fs"
 	"runtime/debug"
 	"slices"
 	"strings"
 
+	"flightbench/harness/internal/host/docker"
 	"flightbench/harness/internal/host/results"
 )
 
 // Version is this release of flightbench.
-const Version = "1.1.0"
+const Version = "2.0.0"
 
 // stamp is a Revision's text, set by the linker in release archives.
 var stamp string
@@ -44,7 +47,8 @@ func (r Revision) LinkerFlag() string {
 func CurrentRevision(ctx context.Context, checkout string) Revision {
 	if checkout != "" {
 		git := func(args ...string) (string, error) {
-			return Output(Command(ctx, "git", append([]string{"--no-optional-locks", "-C", checkout}, args...)...))
+			args = append([]string{"--no-optional-locks", "-C", checkout}, args...)
+			return Output(Command(ctx, "git", args...))
 		}
 		// A prefix means that the sources merely lie inside some other repository.
 		prefix, _ := git("rev-parse", "--show-prefix")
@@ -71,10 +75,24 @@ func CurrentRevision(ctx context.Context, checkout string) Revision {
 	return revision
 }
 
-// Describe returns the Go version, the settings and the modules of compiled programs.
+// ReadGateway returns the gateway program in a server image, or nil if the image has another adapter.
+func ReadGateway(ctx context.Context, engine *docker.Engine, server docker.Image) ([]byte, error) {
+	path := fmt.Sprintf("/usr/lib/postgresql/%s/lib/%s", server.Getenv("PG_MAJOR"), Gateway.Name)
+	program, err := engine.ReadFile(ctx, server, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return program, err
+}
+
+// Describe returns the Go version, the settings and the modules of compiled programs. It ignores a nil program. The Go
+// version and the settings are the last program's.
 func Describe(programs ...[]byte) (results.Build, error) {
 	build := results.Build{Version: Version}
 	for _, program := range programs {
+		if program == nil {
+			continue
+		}
 		info, err := buildinfo.Read(bytes.NewReader(program))
 		if err != nil {
 			return results.Build{}, fmt.Errorf("read a program's versions: %w", err)
@@ -84,7 +102,8 @@ func Describe(programs ...[]byte) (results.Build, error) {
 		for _, setting := range info.Settings {
 			// GOAMD64, GOARM64, GOEXPERIMENT and the like change the code, as these flags do.
 			platform := setting.Key == "GOOS" || setting.Key == "GOARCH"
-			if strings.HasPrefix(setting.Key, "GO") && !platform || slices.Contains([]string{"-gcflags", "-tags", "-race"}, setting.Key) {
+			flag := slices.Contains([]string{"-gcflags", "-tags", "-race"}, setting.Key)
+			if strings.HasPrefix(setting.Key, "GO") && !platform || flag {
 				build.GoSettings = append(build.GoSettings, setting.Key+"="+setting.Value)
 			}
 		}
@@ -92,7 +111,9 @@ func Describe(programs ...[]byte) (results.Build, error) {
 			build.Modules = append(build.Modules, results.Component{Name: module.Path, Version: module.Version})
 		}
 	}
-	slices.SortFunc(build.Modules, func(a, b results.Component) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(build.Modules, func(a, b results.Component) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version))
+	})
 	build.Modules = slices.Compact(build.Modules)
 	return build, nil
 }

@@ -83,7 +83,7 @@ func TestBadCommandLines(t *testing.T) {
 		"build":                                 "no Docker engine answers",
 		"build -postgres=16":                    "add -base=",
 		"build -postgres=14":                    "from 15 to 18",
-		"test -suites=all":                      "choose among unit",
+		"test -suites=some":                     "choose among unit",
 		"lint":                                  "top of a checkout",
 		"install -pgconfig=./none":              "",
 	} {

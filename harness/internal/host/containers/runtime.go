@@ -209,7 +209,17 @@ func (r *Runtime) readPrograms(ctx context.Context) (described results.Build, er
 	if err != nil {
 		return results.Build{}, err
 	}
-	return build.Describe(program)
+	var gateways [][]byte
+	for _, server := range r.Servers {
+		if server.Origin != results.Running {
+			gateway, err := build.ReadGateway(ctx, r.Engine, r.servers[server.Name])
+			if err != nil {
+				return results.Build{}, err
+			}
+			gateways = append(gateways, gateway)
+		}
+	}
+	return build.Describe(append(gateways, program)...)
 }
 
 // Close ends the connection to the engine.

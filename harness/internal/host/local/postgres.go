@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"flightbench/harness/internal/host/build"
 )
@@ -17,7 +18,7 @@ import (
 // Postgres is an installation of PostgreSQL on this host.
 type Postgres struct {
 	PGConfig string
-	Version  string // as pg_config prints it
+	Version  string // such as "PostgreSQL 17.6 (Debian 17.6-0+deb13u1)"
 	Major    int
 
 	Bin, Lib                     string
@@ -44,18 +45,32 @@ func ReadPostgres(ctx context.Context, pgConfig string) (Postgres, error) {
 			return Postgres{}, err
 		}
 	}
+	// Debian ships pg_config with the client programs, which can be upgraded without the server.
+	if pg.hasServer() {
+		version, err := build.Output(build.Command(ctx, filepath.Join(pg.Bin, "postgres"), "--version"))
+		if err != nil {
+			return Postgres{}, err
+		}
+		pg.Version = strings.Replace(version, "postgres (PostgreSQL)", "PostgreSQL", 1)
+	}
 	match := majorVersion.FindStringSubmatch(pg.Version)
 	if match == nil {
 		return Postgres{}, fmt.Errorf("%s is not a pg_config", pgConfig)
 	}
-	if pg.Major, err = strconv.Atoi(match[1]); err != nil || pg.Major < build.OldestPostgres || pg.Major > build.NewestPostgres {
-		return Postgres{}, fmt.Errorf("%s belongs to %s, and the adapter needs %d to %d", pgConfig, pg.Version, build.OldestPostgres, build.NewestPostgres)
+	pg.Major, err = strconv.Atoi(match[1])
+	if err != nil || pg.Major < build.OldestPostgres || pg.Major > build.NewestPostgres {
+		return Postgres{}, fmt.Errorf("%s belongs to %s, and the adapter needs %d to %d",
+			pgConfig, pg.Version, build.OldestPostgres, build.NewestPostgres)
 	}
 	return pg, nil
 }
 
-// FindPostgres returns the host's server of that major version. For 0 it is the
-// one whose pg_config is on PATH, or else the newest.
+func (pg Postgres) hasServer() bool {
+	return exists(filepath.Join(pg.Bin, "postgres"))
+}
+
+// FindPostgres returns the host's server of that major version. For 0 it returns the
+// server whose pg_config is on PATH, or else the newest.
 func FindPostgres(ctx context.Context, major int) (Postgres, error) {
 	onDebian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pg_config") // the patterns are valid
 	onRedHat, _ := filepath.Glob("/usr/pgsql-*/bin/pg_config")
@@ -63,7 +78,7 @@ func FindPostgres(ctx context.Context, major int) (Postgres, error) {
 	slices.Reverse(onRedHat)
 	for _, candidate := range slices.Concat([]string{"pg_config"}, onDebian, onRedHat) {
 		pg, err := ReadPostgres(ctx, candidate)
-		if err == nil && pg.Major == cmp.Or(major, pg.Major) && exists(filepath.Join(pg.Bin, "postgres")) {
+		if err == nil && pg.Major == cmp.Or(major, pg.Major) && pg.hasServer() {
 			return pg, nil
 		}
 	}

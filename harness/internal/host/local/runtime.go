@@ -53,10 +53,7 @@ func New(ctx context.Context, major int, external protocol.Server, log io.Writer
 		return nil, err
 	}
 	r := &Runtime{Postgres: pg, installations: map[int]Postgres{pg.Major: pg}, external: external, log: log}
-	if os.Geteuid() == 0 {
-		const nobody = 65534
-		r.serverUser = &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
+	r.serverUser = unprivilegedUser()
 	return r, nil
 }
 
@@ -113,6 +110,7 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 		env.Images = append(env.Images, results.Image{Role: role, For: server, Name: "built on the host", ID: "sha256:" + build.Digest(files)})
 	}
 	var adapters []build.File
+	var gateways [][]byte
 	for _, server := range r.servers {
 		if server.Origin == results.Running {
 			continue
@@ -124,13 +122,14 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 		}
 		record(results.RoleServer, server.Name, adapter)
 		adapters = append(adapters, build.Under(adapterDir(pg), adapter)...)
+		gateways = append(gateways, adapter[1].Content)
 	}
 	clients, err := buildClients(ctx, tree, r.Postgres)
 	if err != nil {
 		return err
 	}
 	record(results.RoleClient, "", clients)
-	if env.Build, err = build.Describe(clients[0].Content); err != nil {
+	if env.Build, err = build.Describe(append(gateways, clients[0].Content)...); err != nil {
 		return err
 	}
 	if r.scratch, err = newScratch(); err != nil {

@@ -1,4 +1,4 @@
-package upkeep
+package devtools
 
 import (
 	"context"
@@ -25,8 +25,9 @@ func Lint(ctx context.Context, out io.Writer) error {
 		linter = []string{"golangci-lint"}
 	}
 	var failures error
+	// The magefile shares its folder with another package, so it is checked separately.
 	for _, target := range []string{"./...", "magefile.go"} {
-		if err := show(ctx, out, nil, linter[0], append(linter[1:], "run", target)...); err != nil {
+		if err := show(ctx, out, linter[0], append(linter[1:], "run", target)...); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("golangci-lint %s: %w", target, err))
 		}
 	}
@@ -52,8 +53,15 @@ func lintC(ctx context.Context, out io.Writer) error {
 			return err
 		}
 	}
-	if err := show(ctx, out, nil, "clang-format", args...); err != nil {
+	if err := show(ctx, out, "clang-format", args...); err != nil {
 		return fmt.Errorf("clang-format: %w", err)
 	}
 	return nil
+}
+
+// show runs a program and passes its output on.
+func show(ctx context.Context, out io.Writer, program string, args ...string) error {
+	command := build.Command(ctx, program, args...)
+	command.Stdout, command.Stderr = out, out
+	return command.Run()
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// suggestion asks whether a mistyped word was meant as the nearest known one, if any is near.
+// suggestion asks whether a mistyped word was meant as the nearest known word, if any is near.
 func suggestion(typed, prefix string, known []string) string {
 	const mostTypos, longestWord = 2, 40
 	typed, best, fewest := strings.ToLower(typed[:min(len(typed), longestWord)]), "", mostTypos+1
@@ -28,10 +28,10 @@ func suggestion(typed, prefix string, known []string) string {
 	return " (did you mean " + prefix + best + "?)"
 }
 
-// accumulating is the one flag whose repetitions add up.
+// accumulating is the only flag whose repetitions add up.
 const accumulating = "set"
 
-// checkFlags refuses a flag that the verb lacks, and warns of one that is repeated.
+// checkFlags refuses a flag that the verb lacks, and warns of a repeated flag.
 func checkFlags(flags *flag.FlagSet, args []string, warnings io.Writer) error {
 	var known []string
 	flags.VisitAll(func(f *flag.Flag) { known = append(known, f.Name) })
@@ -45,7 +45,8 @@ func checkFlags(flags *flag.FlagSet, args []string, warnings io.Writer) error {
 		if f == nil {
 			return fmt.Errorf("there is no flag -%s%s", name, suggestion(name, "-", known))
 		}
-		if seen[name]++; seen[name] == 2 && name != accumulating {
+		seen[name]++
+		if seen[name] == 2 && name != accumulating {
 			fmt.Fprintf(warnings, "Warning: -%s is given more than once, and only the last counts.\n", name)
 		}
 		if !hasValue && !isSwitch(f) {

@@ -1,4 +1,4 @@
-package upkeep
+package devtools
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"flightbench/harness/internal/host/build"
 )
 
-// Platforms lists those that the command is released for.
+// Platforms lists the platforms that the command is released for.
 func Platforms() []string {
 	return []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
 }
@@ -41,7 +41,8 @@ func Archive(ctx context.Context, platform, dir string) (path string, err error)
 		return "", err
 	}
 	name := fmt.Sprintf("flightbench-%s-%s-%s", build.Version, goos, arch)
-	archive, err := build.Tar(build.Under(name, slices.Concat([]build.File{command}, manual, build.Under(tree.ShippedDir(arch), programs))))
+	files := slices.Concat([]build.File{command}, manual, build.Under(tree.ShippedDir(arch), programs))
+	archive, err := build.Tar(build.Under(name, files))
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +63,8 @@ func buildCommand(ctx context.Context, goos, arch string) (build.File, error) {
 	defer os.RemoveAll(work)
 	path := filepath.Join(work, "flightbench")
 	stamp := build.CurrentRevision(ctx, ".").LinkerFlag()
-	if err := build.Run(build.Go(ctx, goos, arch, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s "+stamp, "-o", path, "./cmd/flightbench")); err != nil {
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s " + stamp, "-o", path, "./cmd/flightbench"}
+	if err := build.Run(build.Go(ctx, goos, arch, args...)); err != nil {
 		return build.File{}, fmt.Errorf("build for %s/%s: %w", goos, arch, err)
 	}
 	return build.Executable("flightbench", path)
@@ -71,7 +73,7 @@ func buildCommand(ctx context.Context, goos, arch string) (build.File, error) {
 // readManual includes the published results, which the pages link to.
 func readManual() ([]build.File, error) {
 	var manual []build.File
-	for _, name := range []string{"README.md", "LICENSE"} {
+	for _, name := range []string{"README.md", "CHANGELOG.md", "LICENSE"} {
 		content, err := os.ReadFile(name)
 		if err != nil {
 			return nil, err

@@ -1,6 +1,5 @@
-// Package upkeep holds the verbs that measure nothing: it checks and tidies a
-// machine, installs the adapter, and tests and packages the project.
-package upkeep
+// Package clean removes what flightbench keeps on a machine and on its Docker engine.
+package clean
 
 import (
 	"context"
@@ -15,15 +14,13 @@ import (
 	"flightbench/harness/internal/host/local"
 )
 
-// Clean removes the containers, images and cached files that flightbench made.
+// Run removes the containers, images and cached files that flightbench made.
 // Runs, bundles and archives are the user's, and stay.
-func Clean(ctx context.Context, out io.Writer) error {
-	engine, err := docker.Connect(ctx)
+func Run(ctx context.Context, out io.Writer) error {
+	err := cleanEngine(ctx, out)
 	if errors.Is(err, docker.ErrNoEngine) {
 		fmt.Fprintf(out, "Left Docker alone: %v\n", err)
 	} else if err != nil {
-		return err
-	} else if err := errors.Join(cleanEngine(ctx, engine, build.Repositories(), out), engine.Close()); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "Throwaway clusters removed: %d\n", local.Sweep())
@@ -37,7 +34,12 @@ func Clean(ctx context.Context, out io.Writer) error {
 	return err
 }
 
-func cleanEngine(ctx context.Context, engine *docker.Engine, repositories []string, out io.Writer) error {
+func cleanEngine(ctx context.Context, out io.Writer) error {
+	engine, err := docker.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
 	leases, _, err := containers.Census(ctx, engine)
 	if err != nil {
 		return err
@@ -54,7 +56,7 @@ func cleanEngine(ctx context.Context, engine *docker.Engine, repositories []stri
 		return err
 	}
 	fmt.Fprintf(out, "Containers removed: %d\n", len(left))
-	names, err := engine.LabelledImages(ctx, repositories)
+	names, err := engine.LabelledImages(ctx, build.Repositories())
 	for _, name := range names {
 		if err := engine.RemoveImage(ctx, name); err != nil {
 			fmt.Fprintf(out, "Kept %s: %v\n", name, err)

@@ -1,4 +1,4 @@
-package upkeep
+package doctor
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 	"flightbench/harness/internal/protocol"
 )
 
-const serverPatience = 10 * time.Second
+const loginTimeout = 10 * time.Second
 
 // checkServer logs in to a running server from this machine, by each protocol that it has an address for.
 func checkServer(ctx context.Context, server protocol.Server) []finding {
@@ -33,19 +33,20 @@ func checkServer(ctx context.Context, server protocol.Server) []finding {
 }
 
 func checkPostgres(ctx context.Context, config *pgconn.Config) finding {
-	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "flightbench")
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		return finding{"cannot log in to PostgreSQL: " + err.Error(), "check -server, and the password in PGPASSWORD or ~/.pgpass"}
+		const fix = "check -server, and the password in PGPASSWORD or ~/.pgpass"
+		return finding{"cannot log in to PostgreSQL: " + err.Error(), fix}
 	}
 	defer conn.Close(ctx)
 	return finding{text: "PostgreSQL " + conn.ParameterStatus("server_version") + " accepts the login"}
 }
 
 func checkFlight(ctx context.Context, flight string, config *pgconn.Config) finding {
-	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	address, err := url.Parse(flight)
 	var conn net.Conn
@@ -53,26 +54,30 @@ func checkFlight(ctx context.Context, flight string, config *pgconn.Config) find
 		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address.Host)
 	}
 	if err != nil {
-		return finding{"nothing answers at the Flight address: " + err.Error(), "check -flight against the server's arrow_flight_sql.uri"}
+		const fix = "check -flight against the server's arrow_flight_sql.uri"
+		return finding{"nothing answers at the Flight address: " + err.Error(), fix}
 	}
 	// This handshake only asks whether the port speaks TLS, and carries no password.
-	patience, stop := context.WithTimeout(ctx, serverPatience/2)
+	handshake, stop := context.WithTimeout(ctx, loginTimeout/2)
 	defer stop()
-	speaksTLS := tls.Client(conn, &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}}).HandshakeContext(patience) == nil
+	unverified := &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}}
+	speaksTLS := tls.Client(conn, unverified).HandshakeContext(handshake) == nil
 	conn.Close()
 	switch wantsTLS := address.Scheme == "grpc+tls"; {
 	case speaksTLS && !wantsTLS:
 		return finding{"the Flight port speaks TLS, and grpc:// does not", "use -flight=grpc+tls://" + address.Host}
 	case wantsTLS && !speaksTLS:
-		return finding{"the Flight port does not speak TLS, and grpc+tls:// does", "use -flight=grpc://" + address.Host + ", or turn TLS on in arrow_flight_sql.uri"}
+		fix := "use -flight=grpc://" + address.Host + ", or turn TLS on in arrow_flight_sql.uri"
+		return finding{"the Flight port does not speak TLS, and grpc+tls:// does", fix}
 	}
 	if err := flightLogin(ctx, address.Host, speaksTLS, config); err != nil {
-		return finding{"cannot log in to Flight SQL: " + err.Error(), "check that -flight names the adapter's port, and that pg_hba.conf lets this user in with a password"}
+		const fix = "check that -flight names the adapter's port, and that pg_hba.conf accepts this user's password"
+		return finding{"cannot log in to Flight SQL: " + err.Error(), fix}
 	}
 	return finding{text: "Flight SQL accepts the login"}
 }
 
-// flightLogin makes Flight's Handshake call. It is plain HTTP/2, which spares the command all of gRPC and Arrow.
+// flightLogin makes Flight's Handshake call. It uses plain HTTP/2, so that the command need not link Arrow.
 func flightLogin(ctx context.Context, host string, encrypted bool, config *pgconn.Config) error {
 	transport := &http.Transport{Protocols: new(http.Protocols), TLSClientConfig: config.TLSConfig.Clone()}
 	defer transport.CloseIdleConnections()
@@ -86,8 +91,8 @@ func flightLogin(ctx context.Context, host string, encrypted bool, config *pgcon
 	if encrypted {
 		address.Scheme = "https"
 	}
-	const emptyMessage = 5 // bytes: not compressed, and a length of zero
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(make([]byte, emptyMessage)))
+	emptyMessage := bytes.NewReader(make([]byte, 5)) // The five bytes say: not compressed, and a length of zero.
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), emptyMessage)
 	if err != nil {
 		return err
 	}
@@ -105,7 +110,7 @@ func flightLogin(ctx context.Context, host string, encrypted bool, config *pgcon
 	}
 	field := func(name string) string { return cmp.Or(response.Trailer.Get(name), response.Header.Get(name)) }
 	if field("Grpc-Status") != "0" {
-		message, _ := url.PathUnescape(field("Grpc-Message")) // a garbled one leaves the status
+		message, _ := url.PathUnescape(field("Grpc-Message")) // If the message is garbled, the status is shown.
 		return fmt.Errorf("%q", cmp.Or(message, response.Status))
 	}
 	return nil

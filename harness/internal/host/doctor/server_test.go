@@ -1,4 +1,4 @@
-package upkeep
+package doctor
 
 import (
 	"crypto/tls"
@@ -33,7 +33,8 @@ func TestTheFlightSchemeMustSuitThePort(t *testing.T) {
 				w.Header().Set("Grpc-Message", "password%20authentication%20failed")
 			}
 		}))
-		if server.EnableHTTP2 = test.encrypted; test.encrypted {
+		server.EnableHTTP2 = test.encrypted
+		if test.encrypted {
 			server.StartTLS()
 		} else {
 			server.Config.Protocols = new(http.Protocols)
@@ -42,7 +43,7 @@ func TestTheFlightSchemeMustSuitThePort(t *testing.T) {
 		}
 		config := &pgconn.Config{User: "me", Password: test.password, TLSConfig: &tls.Config{InsecureSkipVerify: true}}
 		got := checkFlight(t.Context(), test.scheme+"://"+server.Listener.Addr().String(), config)
-		if !strings.Contains(got.text+got.cure, test.want) || logins.Load() != test.logins {
+		if !strings.Contains(got.text+got.fix, test.want) || logins.Load() != test.logins {
 			t.Errorf("%+v: got %+v after %d logins", test, got, logins.Load())
 		}
 		server.Close()

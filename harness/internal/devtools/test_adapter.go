@@ -1,0 +1,160 @@
+package devtools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"flightbench/harness/internal/host/build"
+	"flightbench/harness/internal/host/docker"
+)
+
+// testsDir is where the adapter's tests are put in a container.
+const testsDir = "opt/flightbench"
+
+// extensions are the Debian packages whose types the adapter's tests cover.
+var extensions = []string{"postgresql-$PG_MAJOR-pgvector", "postgresql-$PG_MAJOR-postgis-3"}
+
+// An adapterRun is one run of adapter/tests in a container.
+type adapterRun struct {
+	image docker.Image
+	// files are added to the container.
+	files []build.File
+	env   []string
+	// program is in testsDir, and takes the flags of a Go test.
+	program string
+	flags   []string
+}
+
+// adapter tests the server image as it ships.
+func (t tester) adapter(ctx context.Context) error {
+	return t.adapterOn(ctx, t.flavour)
+}
+
+func (t tester) postgres15(ctx context.Context) error {
+	return t.adapterOn(ctx, build.Flavour{Postgres: 15})
+}
+
+// postgres18 builds the server image on a base whose apt offers Debian testing.
+func (t tester) postgres18(ctx context.Context) error {
+	const base = build.BaseRepository + ":testing"
+	err := build.WithBuilder(ctx, build.Flavour{Postgres: 17}, t.report, func(builder *build.Builder) error {
+		toolchain, err := builder.Toolchain(ctx)
+		if err == nil {
+			_, err = builder.Extend(ctx, base, "testing", toolchain)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return t.adapterOn(ctx, build.Flavour{Postgres: 18, Base: base}, "-test.short")
+}
+
+func (t tester) adapterOn(ctx context.Context, flavour build.Flavour, flags ...string) error {
+	return build.WithBuilder(ctx, flavour, t.report, func(builder *build.Builder) error {
+		image, err := builder.Server(ctx)
+		if err != nil {
+			return err
+		}
+		tests, err := builder.Tree.BuildAll(ctx, builder.Engine.Info.Architecture, build.AdapterTests)
+		if err != nil {
+			return err
+		}
+		return t.runInContainer(ctx, builder.Engine, adapterRun{
+			image: image, files: build.Under(testsDir, tests), program: build.AdapterTests.Name, flags: flags,
+		})
+	})
+}
+
+// adapterWithRaceDetector replaces the server image's gateway. This is also the run that has the extensions.
+func (t tester) adapterWithRaceDetector(ctx context.Context) error {
+	return build.WithBuilder(ctx, t.flavour, t.report, func(builder *build.Builder) error {
+		image, err := builder.Server(ctx)
+		if err == nil {
+			image, err = builder.AddPackages(ctx, image, extensions)
+		}
+		if err != nil {
+			return err
+		}
+		tests, gateway := build.AdapterTests, build.Gateway
+		tests.Race, gateway.Race = true, true
+		programs, err := builder.Tree.BuildAll(ctx, builder.Engine.Info.Architecture, tests, gateway)
+		if err != nil {
+			return err
+		}
+		libraries := fmt.Sprintf("usr/lib/postgresql/%d/lib", t.flavour.Postgres)
+		return t.runInContainer(ctx, builder.Engine, adapterRun{
+			image:   image,
+			files:   slices.Concat(build.Under(testsDir, programs[:1]), build.Under(libraries, programs[1:])),
+			env:     []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0", "ARROW_FLIGHT_SQL_TEST_EXTENSIONS=yes"},
+			program: tests.Name,
+		})
+	})
+}
+
+// Sanitize runs the adapter's tests with the module built under the address and undefined-behaviour sanitizers.
+func Sanitize(ctx context.Context, flavour build.Flavour, out io.Writer) error {
+	t := tester{"sanitize", flavour, &report{out: out}}
+	t.report.endSuite(t.suite, t.sanitize(ctx))
+	return t.report.summarize()
+}
+
+func (t tester) sanitize(ctx context.Context) error {
+	return build.WithBuilder(ctx, t.flavour, t.report, func(builder *build.Builder) error {
+		image, err := builder.Toolchain(ctx)
+		if err != nil {
+			return err
+		}
+		programs, err := builder.Tree.BuildAll(ctx, builder.Engine.Info.Architecture, build.AdapterTests, build.Gateway)
+		module, moduleErr := builder.Tree.Files(build.ModuleDir)
+		script, scriptErr := builder.Tree.Files("images/sanitize")
+		if err := errors.Join(err, moduleErr, scriptErr); err != nil {
+			return err
+		}
+		files := build.Under(testsDir, slices.Concat(programs, script, build.Under("module", module)))
+		return t.runInContainer(ctx, builder.Engine, adapterRun{image: image, files: files, program: "sanitize.sh"})
+	})
+}
+
+// runInContainer runs the tests as postgres, with no network, and reports their results.
+func (t tester) runInContainer(ctx context.Context, engine *docker.Engine, run adapterRun) (err error) {
+	archive, err := build.Tar(run.files)
+	if err != nil {
+		return err
+	}
+	command := []string{"/" + testsDir + "/" + run.program, "-test.v=test2json", "-test.timeout=30m"}
+	container, err := engine.Create(ctx, docker.Spec{
+		Image: run.image.ID, Role: "test", User: "postgres", Attached: true, Init: true,
+		Entrypoint: append(command, run.flags...),
+		// The image has every prerequisite, so a test must fail if it misses one, as it would in CI.
+		Env:     append([]string{"CI=true", "TMPDIR=/var/tmp"}, run.env...),
+		Volumes: append([]string{"/var/tmp"}, run.image.Volumes...), SharedMemoryBytes: units.GiB,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, container.Remove()) }()
+	if err := container.CopyIn(ctx, "/", archive); err != nil {
+		return err
+	}
+
+	output, sink := io.Pipe()
+	defer output.Close()
+	go func() {
+		exit, err := container.Converse(ctx, strings.NewReader(""), sink, sink)
+		if exit.Status != 0 {
+			// The program may have crashed, or failed in TestMain after printing PASS. This is test2json's marker.
+			fmt.Fprintf(sink, "exit status %d\n\x16FAIL\n", exit.Status)
+		}
+		sink.CloseWithError(err)
+	}()
+	converter := build.Command(ctx, "go", "tool", "test2json", "-t", "-p", "adapter/tests")
+	converter.Stdin = output
+	return t.report.follow(t.suite, converter)
+}
