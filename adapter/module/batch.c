@@ -21,6 +21,7 @@
 #include "column.h"
 #include "describe.h"
 #include "outbox.h"
+#include "stop.h"
 
 /* gRPC clients accept 4 MiB unless told otherwise. This leaves room for the widest metadata. */
 #define LARGEST_BODY ((4 * 1024 - 256) * 1024)
@@ -56,9 +57,12 @@ struct Batch
 	TimestampTz filling_since;
 	Outbox outbox;
 
-	/* One row, picked out of vectors. */
+	/* One row, picked out of a run. */
 	Datum *row_values;
 	bool *row_nulls;
+	/* The columns of a run that could not be converted ahead of their rows. */
+	int *waiting;
+	int waiting_count;
 };
 
 typedef struct MessageHeader
@@ -135,6 +139,7 @@ afs_batch_begin(TupleDesc columns)
 	batch->columns = palloc(columns->natts * sizeof(Column));
 	batch->row_values = palloc(columns->natts * sizeof(Datum));
 	batch->row_nulls = palloc(columns->natts * sizeof(bool));
+	batch->waiting = palloc(columns->natts * sizeof(int));
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(columns, i);
@@ -255,8 +260,8 @@ batch_write_column(MessageCursor *cursor, const Column *column, int rows)
 	else
 		batch_write_buffer(cursor, column->values,
 						   ((size_t) rows + afs_column_has_offsets(column)) * column->width);
-	if (column->data != NULL)
-		batch_move_buffer(cursor, column->data, offsets[rows]);
+	if (column->bytes.data != NULL)
+		batch_move_buffer(cursor, column->bytes.data, offsets[rows]);
 	if (column->element != NULL)
 		batch_write_column(cursor, column->element, offsets[rows]);
 }
@@ -376,58 +381,134 @@ afs_batch_append_row(Batch *batch, const Datum *values, const bool *nulls)
 		batch_send(batch, AFS_MESSAGE_BATCH);
 }
 
-static void
-batch_append_row_by_row(Batch *batch, const Vector *vectors, int first, int count)
+static inline NullableDatum
+batch_pick(const Run *run, const TupleTableSlot *computed, int column)
 {
-	for (int row = first; row < first + count; row++)
-	{
-		for (int i = 0; i < batch->column_count; i++)
-		{
-			batch->row_values[i] = vectors[i].values[row];
-			batch->row_nulls[i] = vectors[i].nulls != NULL && vectors[i].nulls[row];
-		}
-		afs_batch_append_row(batch, batch->row_values, batch->row_nulls);
-		CHECK_FOR_INTERRUPTS();
-	}
+	const Vector *vector = &run->vectors[column];
+
+	if (vector->values == NULL)
+		return (NullableDatum){computed->tts_values[column], computed->tts_isnull[column]};
+	return (NullableDatum){vector->values[run->next],
+						   vector->nulls != NULL && vector->nulls[run->next]};
 }
 
-/* Returns false, with the columns partly filled, if the rows would make too large a message. */
+static void
+batch_append_next(Batch *batch, Run *run, const TupleTableSlot *computed)
+{
+	for (int i = 0; i < batch->column_count; i++)
+	{
+		NullableDatum picked = batch_pick(run, computed, i);
+
+		batch->row_values[i] = picked.value;
+		batch->row_nulls[i] = picked.isnull;
+	}
+	afs_batch_append_row(batch, batch->row_values, batch->row_nulls);
+	run->next++;
+}
+
+static inline TupleTableSlot *
+batch_compute_next(Run *run)
+{
+	CHECK_FOR_INTERRUPTS();
+	return run->compute != NULL ? run->compute(run) : NULL;
+}
+
+/*
+ * Converts the next rows a column at a time, in the columns where that can raise no error. Returns
+ * false, with nothing changed, if a value is refused or the rows would make too large a message.
+ */
 static bool
-batch_convert_vectors(Batch *batch, const Vector *vectors, int first, int count)
+batch_convert_ahead(Batch *batch, const Run *run, int count)
 {
 	MemoryContext caller = MemoryContextSwitchTo(batch->scratch);
-	bool fits = true;
+	size_t bytes_before = batch->variable_bytes;
+	size_t most_bytes = LARGEST_BODY - (batch->rows + count) * batch->row_bits / 8;
+	bool converted = true;
 
-	for (int i = 0; fits && i < batch->column_count; i++)
+	batch->waiting_count = 0;
+	for (int i = 0; converted && i < batch->column_count; i++)
 	{
-		afs_column_append(&batch->columns[i], vectors[i].values + first,
-						  vectors[i].nulls != NULL ? vectors[i].nulls + first : NULL, count);
-		fits = batch_bytes(batch, batch->rows + count) <= LARGEST_BODY;
+		const Vector *vector = &run->vectors[i];
+
+		if (vector->values == NULL || !afs_column_is_predictable(&batch->columns[i]))
+			batch->waiting[batch->waiting_count++] = i;
+		else
+			converted = afs_column_try_append(
+				&batch->columns[i], vector->values + run->next,
+				vector->nulls != NULL ? vector->nulls + run->next : NULL, count, most_bytes);
 	}
 	batch_leave_scratch(batch, caller);
-	return fits;
+	if (converted)
+		return true;
+
+	for (int i = 0; i < batch->column_count; i++)
+		afs_column_truncate(&batch->columns[i], batch->rows);
+	batch->variable_bytes = bytes_before;
+	return false;
+}
+
+/*
+ * Converts the waiting columns a row at a time, up to row `end`. If the batch fills or the read is
+ * stopped, the batch is sent without the rows that are incomplete, and the function returns early.
+ */
+static void
+batch_complete_rows(Batch *batch, Run *run, int end, size_t bytes_ahead)
+{
+	while (run->next < end)
+	{
+		TupleTableSlot *computed = batch_compute_next(run);
+		MemoryContext caller = MemoryContextSwitchTo(batch->scratch);
+		size_t bytes;
+
+		for (int i = 0; i < batch->waiting_count; i++)
+		{
+			NullableDatum picked = batch_pick(run, computed, batch->waiting[i]);
+
+			afs_column_append_one(&batch->columns[batch->waiting[i]], picked.value, picked.isnull);
+		}
+		batch_leave_scratch(batch, caller);
+
+		bytes = batch_bytes(batch, batch->rows + 1);
+		if (unlikely(bytes > LARGEST_BODY))
+		{
+			batch_send(batch, AFS_MESSAGE_BATCH);
+			batch_append_next(batch, run, computed);
+			return;
+		}
+		batch->rows++;
+		run->next++;
+		if (unlikely(bytes - bytes_ahead >= batch->full_bytes || afs_stop_requested() ||
+					 (ticked && batch_is_overdue(batch))))
+		{
+			batch_send(batch, AFS_MESSAGE_BATCH);
+			return;
+		}
+	}
 }
 
 void
-afs_batch_append_vectors(Batch *batch, const Vector *vectors, int rows, bool may_be_huge)
+afs_batch_append_run(Batch *batch, Run *run)
 {
-	if (may_be_huge)
+	while (run->next < run->end && !afs_stop_requested())
 	{
-		batch_append_row_by_row(batch, vectors, 0, rows);
-		return;
-	}
-	for (int first = 0, count; first < rows; first += count)
-	{
-		count = Min(rows - first, batch->row_capacity - batch->rows);
-		if (!batch_convert_vectors(batch, vectors, first, count))
+		int count = Min(run->end - run->next, batch->row_capacity - batch->rows);
+		int end = run->next + count;
+		size_t bytes_before = batch->variable_bytes;
+
+		if (!run->may_be_huge && batch_convert_ahead(batch, run, count))
 		{
-			batch_send(batch, AFS_MESSAGE_BATCH);
-			batch_append_row_by_row(batch, vectors, first, count);
-			continue;
+			if (batch->waiting_count > 0)
+				batch_complete_rows(batch, run, end, batch->variable_bytes - bytes_before);
+			else
+			{
+				batch->rows += count;
+				run->next = end;
+			}
+			if (batch_is_full(batch) || (ticked && batch_is_overdue(batch)))
+				batch_send(batch, AFS_MESSAGE_BATCH);
 		}
-		batch->rows += count;
-		if (batch_is_full(batch) || (ticked && batch_is_overdue(batch)))
-			batch_send(batch, AFS_MESSAGE_BATCH);
+		while (run->next < end && !afs_stop_requested())
+			batch_append_next(batch, run, batch_compute_next(run));
 	}
 }
 

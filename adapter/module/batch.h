@@ -4,7 +4,7 @@
 #ifndef AFS_BATCH_H
 #define AFS_BATCH_H
 
-#include "access/tupdesc.h"
+#include "executor/tuptable.h"
 
 typedef struct Batch Batch;
 
@@ -15,17 +15,29 @@ typedef struct Vector
 	const bool *nulls;
 } Vector;
 
+/* Rows that are appended together. */
+typedef struct Run
+{
+	int next; /* the row to append next, or the one that raised an error */
+	int end;
+	/* One for each column. The values of a computed column's are NULL. */
+	const Vector *vectors;
+	bool may_be_huge; /* some value is stored out of line */
+
+	/* Returns a slot that has the computed columns of row `next`. NULL if there are none. */
+	TupleTableSlot *(*compute)(struct Run *run);
+} Run;
+
 /* Starts a result and announces its columns. A backend has one result at a time. */
 extern Batch *afs_batch_begin(TupleDesc columns);
 
 extern void afs_batch_append_row(Batch *batch, const Datum *values, const bool *nulls);
 
 /*
- * Appends `rows` rows, given as one vector for each column. Pass may_be_huge if any value is stored
- * out of line: the batch's size is then checked after each row.
+ * Has the same effect as appending each row in its turn, and raises the same error first. Ends
+ * before the run does if the read is stopped.
  */
-extern void afs_batch_append_vectors(Batch *batch, const Vector *vectors, int rows,
-									 bool may_be_huge);
+extern void afs_batch_append_run(Batch *batch, Run *run);
 
 /* Sends the rows that remain. */
 extern void afs_batch_finish(Batch *batch);

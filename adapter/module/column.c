@@ -20,9 +20,10 @@
 #include "column.h"
 #include "compat.h"
 #include "decimal.h"
+#include "print.h"
 
 #define EPOCH_DAYS (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE)
-#define FIRST_DATA_CAPACITY 1024
+#define CACHED_LABELS 64
 
 typedef struct MonthDayNano
 {
@@ -31,12 +32,28 @@ typedef struct MonthDayNano
 	int64 nanoseconds;
 } MonthDayNano;
 
-static Conversion
-column_text_conversion(Oid oid)
+struct EnumLabel
 {
-	if (oid != TEXTOID && oid != VARCHAROID && oid != BPCHAROID && oid != JSONOID)
-		return CONVERT_PRINTED;
-	return GetDatabaseEncoding() == PG_UTF8 ? CONVERT_BYTES : CONVERT_RECODE;
+	Oid value;
+	int length;
+	NameData text;
+};
+
+static Conversion
+column_text_conversion(const ArrowType *type)
+{
+	Oid oid = type->base_oid;
+	bool is_utf8 = GetDatabaseEncoding() == PG_UTF8;
+
+	if (oid == TEXTOID || oid == VARCHAROID || oid == BPCHAROID || oid == JSONOID)
+		return is_utf8 ? CONVERT_BYTES : CONVERT_RECODE;
+	if (oid == NUMERICOID)
+		return CONVERT_NUMERIC;
+	if (oid == JSONBOID && is_utf8)
+		return CONVERT_JSONB;
+	if (type->type_class == TYPE_CLASS_ENUM && is_utf8)
+		return CONVERT_ENUM;
+	return CONVERT_PRINTED;
 }
 
 void
@@ -79,15 +96,14 @@ afs_column_init(Column *column, const char *name, ArrowType *type, size_t *varia
 	};
 
 	if (column->conversion == CONVERT_BYTES)
-	{
-		column->data_capacity = FIRST_DATA_CAPACITY;
-		column->data = palloc(column->data_capacity);
-	}
+		afs_bytes_init(&column->bytes);
 	if (type->kind == ARROW_UTF8)
-		column->conversion = column_text_conversion(type->base_oid);
+		column->conversion = column_text_conversion(type);
 	if (type->kind == ARROW_FLOAT64 && type->base_oid == NUMERICOID)
 		column->conversion = CONVERT_NUMERIC_TO_FLOAT;
 
+	if (column->conversion == CONVERT_ENUM)
+		column->labels = palloc0(CACHED_LABELS * sizeof(EnumLabel));
 	if (column->conversion == CONVERT_PRINTED)
 	{
 		Oid function;
@@ -148,12 +164,33 @@ afs_column_reset(Column *column)
 	for (int i = 0; i < column->field_count; i++)
 		afs_column_reset(&column->fields[i]);
 	column->has_nulls = false;
+	column->bytes.length = 0;
 	column->count = 0;
 }
 
-static void
-column_refuse_time(const Column *column, const char *what)
+void
+afs_column_truncate(Column *column, int rows)
 {
+	for (int row = rows; row < column->count; row++)
+	{
+		column->validity[row / 8] |= 1 << (row % 8);
+		if (column->conversion == CONVERT_BOOL)
+			column->values[row / 8] &= ~(1 << (row % 8));
+	}
+	if (column->bytes.data != NULL)
+		column->bytes.length = ((int32 *) column->values)[rows];
+	column->count = rows;
+}
+
+static void
+column_refuse(const Column *column, const char *what)
+{
+	if (column->conversion == CONVERT_DECIMAL)
+		ereport(
+			ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+			errmsg("column \"%s\" holds %s, which Arrow's decimal(%d,%d) cannot represent",
+				   column->name, what, column->type->precision, column->type->scale),
+			errhint("Cast the column to float8 or text, or set arrow_flight_sql.numeric_as_text."));
 	ereport(ERROR, errcode(ERRCODE_DATETIME_FIELD_OVERFLOW),
 			errmsg("column \"%s\" holds %s, which Arrow cannot represent", column->name, what),
 			column->conversion == CONVERT_INTERVAL
@@ -169,60 +206,70 @@ column_date(DateADT date)
 	return date + EPOCH_DAYS;
 }
 
-static inline int64
-column_time(const Column *column, TimeADT time)
+static inline const char *
+column_put_time(int64 *out, TimeADT time)
 {
-	if (unlikely(time >= USECS_PER_DAY))
-		column_refuse_time(column, "the time 24:00:00");
-	return time;
+	*out = time;
+	return unlikely(time >= USECS_PER_DAY) ? "the time 24:00:00" : NULL;
 }
 
-static inline int64
-column_timestamp(const Column *column, Timestamp timestamp)
+static inline const char *
+column_put_timestamp(int64 *out, Timestamp timestamp)
 {
 	if (unlikely(TIMESTAMP_NOT_FINITE(timestamp)))
-		return TIMESTAMP_IS_NOEND(timestamp) ? PG_INT64_MAX : -PG_INT64_MAX;
+		*out = TIMESTAMP_IS_NOEND(timestamp) ? PG_INT64_MAX : -PG_INT64_MAX;
 	/* The largest value is taken: it means infinity. */
-	if (unlikely(timestamp >= PG_INT64_MAX - EPOCH_DAYS * USECS_PER_DAY))
-		column_refuse_time(column, "a timestamp in or after the year 294247");
-	return timestamp + EPOCH_DAYS * USECS_PER_DAY;
+	else if (unlikely(timestamp >= PG_INT64_MAX - EPOCH_DAYS * USECS_PER_DAY))
+		return "a timestamp in or after the year 294247";
+	else
+		*out = timestamp + EPOCH_DAYS * USECS_PER_DAY;
+	return NULL;
 }
 
-static inline MonthDayNano
-column_interval(const Column *column, const Interval *interval)
+static inline const char *
+column_put_interval(MonthDayNano *out, const Interval *interval)
 {
-	MonthDayNano result = {.months = interval->month, .days = interval->day};
-
-	if (unlikely(pg_mul_s64_overflow(interval->time, 1000, &result.nanoseconds)))
-		column_refuse_time(column, "an interval that is infinite or has over 2562047 hours");
-	return result;
+	out->months = interval->month;
+	out->days = interval->day;
+	if (unlikely(pg_mul_s64_overflow(interval->time, 1000, &out->nanoseconds)))
+		return "an interval that is infinite or has over 2562047 hours";
+	return NULL;
 }
 
+/* Makes the bytes that were appended since the previous row this row's value. */
 static inline void
-column_put_bytes(Column *column, int row, const char *bytes, size_t length)
+column_end_string(Column *column, int row)
 {
 	int32 *offsets = (int32 *) column->values;
-	size_t start = offsets[row];
+	size_t end = column->bytes.length;
 
-	/* repalloc refuses a gigabyte, so the offsets cannot overflow. */
-	if (unlikely(start + length > column->data_capacity))
-	{
-		column->data_capacity =
-			Max(start + length, Min(column->data_capacity * 4, (size_t) MaxAllocSize));
-		column->data = repalloc(column->data, column->data_capacity);
-	}
-	memcpy(column->data + start, bytes, length);
-	offsets[row + 1] = (int32) (start + length);
-	*column->variable_bytes += length;
+	*column->variable_bytes += end - offsets[row];
+	offsets[row + 1] = (int32) end;
 }
 
 /* Converts to UTF-8 or, in a SQL_ASCII database, checks that the bytes already are. */
 static void
-column_put_text(Column *column, int row, const char *text, size_t length)
+column_put_text(Column *column, const char *text, size_t length)
 {
 	const char *converted = pg_server_to_any(text, (int) length, PG_UTF8);
 
-	column_put_bytes(column, row, converted, converted == text ? length : strlen(converted));
+	afs_bytes_append(&column->bytes, converted, converted == text ? length : strlen(converted));
+}
+
+static inline void
+column_put_enum(Column *column, Oid value)
+{
+	/* The values of one enum mostly have consecutive even numbers. */
+	EnumLabel *label = &column->labels[value / 2 % CACHED_LABELS];
+
+	if (unlikely(label->value != value))
+	{
+		char *text = DatumGetCString(DirectFunctionCall1(enum_out, ObjectIdGetDatum(value)));
+
+		label->length = (int) strlcpy(NameStr(label->text), text, NAMEDATALEN);
+		label->value = value;
+	}
+	afs_bytes_append(&column->bytes, NameStr(label->text), label->length);
 }
 
 static inline struct varlena *
@@ -235,13 +282,19 @@ column_detoast(Datum value)
 	return stored;
 }
 
+static const char *column_put_run(Column *column, const Datum *values, const bool *nulls, int count,
+								  size_t most_bytes);
+
 /* A list's elements and a struct's fields get their room, and count their size, as they come. */
 static void
 column_append_to_child(Column *child, const Datum *values, const bool *nulls, int count)
 {
+	const char *refusal;
+
 	if (child->count + count > child->capacity)
 		afs_column_reserve(child, Max(child->count + count, child->capacity * 2));
-	afs_column_append(child, values, nulls, count);
+	if ((refusal = column_put_run(child, values, nulls, count, SIZE_MAX)) != NULL)
+		column_refuse(child, refusal);
 	/* A whole byte for each value covers its bits of validity and of boolean value. */
 	*child->variable_bytes += (size_t) count * (child->width + 1);
 }
@@ -312,7 +365,8 @@ column_put_null(Column *column, int row)
 		memset(column->values + (size_t) row * column->width, 0, column->width);
 }
 
-static pg_attribute_always_inline void
+/* Returns NULL, or words for what Arrow cannot represent. */
+static pg_attribute_always_inline const char *
 column_put(Column *column, Conversion conversion, char *out, int row, Datum value)
 {
 	struct varlena *stored;
@@ -336,35 +390,49 @@ column_put(Column *column, Conversion conversion, char *out, int row, Datum valu
 			((int32 *) out)[row] = column_date(DatumGetDateADT(value));
 			break;
 		case CONVERT_TIME:
-			((int64 *) out)[row] = column_time(column, DatumGetTimeADT(value));
-			break;
+			return column_put_time((int64 *) out + row, DatumGetTimeADT(value));
 		case CONVERT_TIMESTAMP:
-			((int64 *) out)[row] = column_timestamp(column, DatumGetTimestamp(value));
-			break;
+			return column_put_timestamp((int64 *) out + row, DatumGetTimestamp(value));
 		case CONVERT_INTERVAL:
-			((MonthDayNano *) out)[row] = column_interval(column, DatumGetIntervalP(value));
-			break;
+			return column_put_interval((MonthDayNano *) out + row, DatumGetIntervalP(value));
 		case CONVERT_UUID:
 			((pg_uuid_t *) out)[row] = *DatumGetUUIDP(value);
 			break;
 		case CONVERT_DECIMAL:
-			afs_decimal_from_numeric(value, column->type, column->name,
-									 out + (size_t) row * column->width);
+			stored = column_detoast(value);
+			return afs_decimal_from_numeric(VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored),
+											column->type, out + (size_t) row * column->width);
+		case CONVERT_BYTES:
+			stored = column_detoast(value);
+			afs_bytes_append(&column->bytes, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			column_end_string(column, row);
+			break;
+		case CONVERT_NUMERIC:
+			stored = column_detoast(value);
+			afs_print_numeric(&column->bytes, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			column_end_string(column, row);
+			break;
+		case CONVERT_JSONB:
+			stored = column_detoast(value);
+			afs_print_jsonb(&column->bytes, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			column_end_string(column, row);
+			break;
+		case CONVERT_ENUM:
+			column_put_enum(column, DatumGetObjectId(value));
+			column_end_string(column, row);
 			break;
 		case CONVERT_NUMERIC_TO_FLOAT:
 			((float8 *) out)[row] = DatumGetFloat8(DirectFunctionCall1(numeric_float8, value));
 			break;
-		case CONVERT_BYTES:
-			stored = column_detoast(value);
-			column_put_bytes(column, row, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
-			break;
 		case CONVERT_RECODE:
 			stored = column_detoast(value);
-			column_put_text(column, row, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			column_put_text(column, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			column_end_string(column, row);
 			break;
 		case CONVERT_PRINTED:
 			printed = OutputFunctionCall(&column->output_function, value);
-			column_put_text(column, row, printed, strlen(printed));
+			column_put_text(column, printed, strlen(printed));
+			column_end_string(column, row);
 			break;
 		case CONVERT_ARRAY:
 			column_put_array(column, row, value);
@@ -373,40 +441,47 @@ column_put(Column *column, Conversion conversion, char *out, int row, Datum valu
 			column_put_composite(column, value);
 			break;
 	}
+	return NULL;
 }
 
 /* Called with a constant conversion, this becomes a loop with no switch in it. */
-static pg_attribute_always_inline void
+static pg_attribute_always_inline const char *
 column_put_all(Column *column, Conversion conversion, const Datum *values, const bool *nulls,
-			   int count)
+			   int count, size_t most_bytes)
 {
+	/* A few stored bytes can print as very many. */
+	bool may_swell = conversion == CONVERT_NUMERIC || conversion == CONVERT_JSONB;
 	char *out = column->values;
 	int first = column->count;
 
-	column->count += count;
-	if (nulls == NULL)
-	{
-		for (int i = 0; i < count; i++)
-			column_put(column, conversion, out, first + i, values[i]);
-		return;
-	}
 	for (int i = 0; i < count; i++)
 	{
-		if (nulls[i])
+		const char *refusal = NULL;
+
+		if (nulls != NULL && nulls[i])
 			column_put_null(column, first + i);
 		else
-			column_put(column, conversion, out, first + i, values[i]);
+			refusal = column_put(column, conversion, out, first + i, values[i]);
+		if (unlikely(refusal != NULL))
+			return refusal;
+		if (unlikely(may_swell && *column->variable_bytes > most_bytes))
+			return "too many bytes";
 	}
+	return NULL;
 }
 
-void
-afs_column_append(Column *column, const Datum *values, const bool *nulls, int count)
+static const char *
+column_put_run(Column *column, const Datum *values, const bool *nulls, int count, size_t most_bytes)
 {
+	const char *refusal;
+
 	Assert(column->count + count <= column->capacity);
 
 #define SPECIALISE(conversion)                                                                     \
 	case conversion:                                                                               \
-		column_put_all(column, conversion, values, nulls, count);                                  \
+		refusal = nulls == NULL                                                                    \
+					  ? column_put_all(column, conversion, values, NULL, count, most_bytes)        \
+					  : column_put_all(column, conversion, values, nulls, count, most_bytes);      \
 		break
 
 	switch (column->conversion)
@@ -420,16 +495,30 @@ afs_column_append(Column *column, const Datum *values, const bool *nulls, int co
 		SPECIALISE(CONVERT_DECIMAL);
 		SPECIALISE(CONVERT_BYTES);
 		default:
-			column_put_all(column, column->conversion, values, nulls, count);
+			refusal = column_put_all(column, column->conversion, values, nulls, count, most_bytes);
 			break;
 	}
+	column->count += count;
+	return refusal;
+}
+
+bool
+afs_column_try_append(Column *column, const Datum *values, const bool *nulls, int count,
+					  size_t most_bytes)
+{
+	return column_put_run(column, values, nulls, count, most_bytes) == NULL &&
+		   *column->variable_bytes <= most_bytes;
 }
 
 void
 afs_column_convert_one(Column *column, int row, Datum value, bool is_null)
 {
+	const char *refusal = NULL;
+
 	if (is_null)
 		column_put_null(column, row);
 	else
-		column_put(column, column->conversion, column->values, row, value);
+		refusal = column_put(column, column->conversion, column->values, row, value);
+	if (unlikely(refusal != NULL))
+		column_refuse(column, refusal);
 }

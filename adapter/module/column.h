@@ -7,6 +7,7 @@
 #include "access/tupdesc.h"
 #include "fmgr.h"
 
+#include "bytes.h"
 #include "types.h"
 
 /* How a Datum becomes an Arrow value; decided once for each column. */
@@ -22,13 +23,20 @@ typedef enum Conversion
 	CONVERT_INTERVAL,
 	CONVERT_UUID,
 	CONVERT_DECIMAL,
+	CONVERT_BYTES, /* a varlena whose bytes are right as they stand */
+	CONVERT_NUMERIC,
+	CONVERT_JSONB,
+	CONVERT_ENUM,
+
+	/* From here on, the conversions call code that may raise an error. */
 	CONVERT_NUMERIC_TO_FLOAT,
-	CONVERT_BYTES,   /* a varlena whose bytes are right as they stand */
 	CONVERT_RECODE,  /* text in a database that is not UTF-8 */
 	CONVERT_PRINTED, /* through the type's output function */
 	CONVERT_ARRAY,
 	CONVERT_COMPOSITE,
 } Conversion;
+
+typedef struct EnumLabel EnumLabel;
 
 typedef struct Column
 {
@@ -41,8 +49,7 @@ typedef struct Column
 	uint8 *validity; /* all ones until a NULL clears its bit */
 	bool has_nulls;
 
-	char *data; /* the bytes of strings and binaries; NULL for other types */
-	size_t data_capacity;
+	Bytes bytes; /* of strings and binaries; its data is NULL for other types */
 
 	/* The batch's running total of what the number of rows does not already account for. */
 	size_t *variable_bytes;
@@ -50,6 +57,7 @@ typedef struct Column
 	const char *name;
 	ArrowType *type;
 	FmgrInfo output_function;
+	EnumLabel *labels;
 
 	struct Column *element; /* of a list */
 	int16 element_length;
@@ -66,15 +74,28 @@ extern void afs_column_init(Column *column, const char *name, ArrowType *type,
 							size_t *variable_bytes);
 extern void afs_column_reserve(Column *column, int rows);
 
+/* Whether afs_column_try_append can serve the column. */
+static inline bool
+afs_column_is_predictable(const Column *column)
+{
+	return column->conversion < CONVERT_NUMERIC_TO_FLOAT;
+}
+
 /*
- * Appends to room already reserved. nulls may be NULL if there are none. Leaves garbage in the
- * current memory context.
+ * Appends to room already reserved. nulls may be NULL if there are none. Returns false, with the
+ * rows partly filled, at a value that Arrow cannot represent or once the batch's variable bytes
+ * exceed most_bytes. Leaves garbage in the current memory context.
  */
-extern void afs_column_append(Column *column, const Datum *values, const bool *nulls, int count);
+extern bool afs_column_try_append(Column *column, const Datum *values, const bool *nulls, int count,
+								  size_t most_bytes);
+
+/* Takes back what afs_column_try_append added, apart from its share of the variable bytes. */
+extern void afs_column_truncate(Column *column, int rows);
 
 extern void afs_column_convert_one(Column *column, int row, Datum value, bool is_null);
 
-/* The same, for one value. For the commonest types a call would cost more than the work. */
+/* Appends one value, or raises an error. For the commonest types a call costs more than the work.
+ */
 static inline void
 afs_column_append_one(Column *column, Datum value, bool is_null)
 {
@@ -94,7 +115,7 @@ extern void afs_column_reset(Column *column);
 static inline bool
 afs_column_has_offsets(const Column *column)
 {
-	return column->data != NULL || column->element != NULL;
+	return column->bytes.data != NULL || column->element != NULL;
 }
 
 #endif

@@ -16,6 +16,7 @@
 #include "varatt.h"
 #define AFS_SCANS(relation) ((relation)->pgstat_info->counts.numscans)
 #define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->counts.tuples_returned)
+#define AFS_TUPLES_FETCHED(relation) ((relation)->pgstat_info->counts.tuples_fetched)
 /* The relations that a statement names, each with the role whose privileges count. */
 #define AFS_CHECKED_RELATIONS(statement) ((statement)->permInfos)
 #define AfsCheckedRelation RTEPermissionInfo
@@ -35,6 +36,7 @@
 #define afs_check_privileges(parse) ExecCheckRTPerms((parse)->p_rtable, true)
 #define AFS_SCANS(relation) ((relation)->pgstat_info->t_counts.t_numscans)
 #define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
+#define AFS_TUPLES_FETCHED(relation) ((relation)->pgstat_info->t_counts.t_tuples_fetched)
 #endif
 
 #if PG_VERSION_NUM >= 170000
@@ -59,11 +61,14 @@
 #define AFS_EXECUTE_ONCE_ARGUMENT
 /* pg_stat_activity's entry is filled before authentication, so a new address needs it redone. */
 #define afs_publish_client_address() pgstat_bestart_initial()
+/* index_beginscan gained an argument. */
+#define AFS_INDEX_INSTRUMENT_ARGUMENT(node) , &(node)->iss_Instrument
 #else
 #define AFS_LOGS_AUTHENTICATION Log_connections
 #define AFS_EXECUTE_ONCE_PARAMETER , bool execute_once
 #define AFS_EXECUTE_ONCE_ARGUMENT , execute_once
 #define afs_publish_client_address() ((void) 0)
+#define AFS_INDEX_INSTRUMENT_ARGUMENT(node)
 #endif
 
 #endif

@@ -6,8 +6,11 @@
 
 #include "types.h"
 
-/* Writes 16 or 32 bytes, by the type's kind. The column's name is for errors. */
-extern void afs_decimal_from_numeric(Datum value, const ArrowType *type, const char *column,
-									 char *out);
+/*
+ * Takes the bytes that follow a numeric's varlena header, and writes 16 or 32, by the type's kind.
+ * Returns NULL, or words for what the decimal cannot represent.
+ */
+extern const char *afs_decimal_from_numeric(const char *stored, size_t length,
+											const ArrowType *type, char *out);
 
 #endif

@@ -268,7 +268,7 @@ filter_run_test(PageFilter *filter, Test *test, PageTuples *tuples)
 	for (int i = 0; column.nulls != NULL && i < count; i++)
 		passes[i] = column.nulls[i] ? predicate->null_passes : passes[i];
 	if (memchr(passes, true, count) == NULL)
-		afs_tuples_keep_run(tuples, 0, 0);
+		afs_tuples_keep_first(tuples, 0);
 	else if (memchr(passes, false, count) != NULL)
 		afs_tuples_keep(tuples, passes);
 }

@@ -2,47 +2,59 @@
  * Decides which of a plan's table scans go a page at a time, and stands in for those nodes.
  *
  * The executor still runs the plan, so partition pruning, one-time filters, hooks and statistics
- * work as ever. A scan that is taken over appends all its rows to the batch and returns none, which
- * is right only beneath nodes that pass rows on in order: Append, Result, Limit and Gather. A scan
- * whose rows need the executor can still have its leading predicates tested a page at a time.
+ * work as ever. A scan that is drained appends all its rows to the batch and returns none, which is
+ * right only beneath nodes that pass rows on in order: Append, Result, Limit and Gather. Any other
+ * sequential scan that runs once feeds its rows to the node above.
  */
 #include "postgres.h"
 
 #include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_am.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "utils/fmgroids.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
 #include "arrow_flight_sql.h"
 #include "compat.h"
+#include "page_output.h"
 #include "page_plan.h"
 #include "page_scan.h"
 #include "predicate.h"
-#include "share.h"
 
 /* One process that goes a page at a time outruns this many workers and their leader. */
 #define MOST_WORKERS_REPLACED 3
+/* For fewer rows than this, setting up a page scan costs more than it saves. */
+#define FEWEST_INDEX_ROWS 50
 
-/* A sequential scan of the plan. */
+/* The result's columns, as expressions of a node's columns. */
+typedef struct Route
+{
+	bool direct; /* false if a node above needs the rows, and then there are no columns */
+	List *columns;
+} Route;
+
+#define THROUGH_EXECUTOR ((Route){0})
+
 typedef struct Leaf
 {
 	ScanState *node;
 	List *predicates;
-	Output *outputs; /* NULL if the executor must make the rows */
-	PageScan *scan;
+	Route route;
+	PageScan *feed;
 } Leaf;
 
 typedef struct Takeover
 {
 	Batch *batch;
-	int column_count;
 	List *leaves;
 	List *gathers;
+	List *appends;
 	/* Why some of the rows are the executor's; the first reason found, or NULL. */
 	const char *obstacle;
 
@@ -59,23 +71,6 @@ static Takeover *takeover;
 static const char *last_verdict = "no query has run";
 static const char *last_obstacle;
 
-static void
-plan_begin_scan(ScanState *node)
-{
-	/* ExecEndSeqScan ends it. */
-	node->ss_currentScanDesc =
-		table_beginscan_strat(node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL, true,
-							  !afs_share_is_partial());
-}
-
-static PageScan *
-plan_create_scan(const Leaf *leaf)
-{
-	return afs_page_scan_create(RelationGetDescr(leaf->node->ss_currentRelation), leaf->outputs,
-								leaf->outputs != NULL ? takeover->column_count : 0,
-								leaf->predicates, leaf->node->ps.ps_ExprContext);
-}
-
 /* By the time that Limit asks for a row, it has evaluated its bounds. */
 static Window *
 plan_window(void)
@@ -88,55 +83,45 @@ plan_window(void)
 	return &takeover->window;
 }
 
+static bool
+plan_choose_no_branch(AppendState *node pg_attribute_unused())
+{
+	return false;
+}
+
 static TupleTableSlot *
-plan_run_whole_scan(PlanState *node)
+plan_drain(PlanState *node)
 {
 	Leaf *leaf = takeover->leaves_by_node_id[node->plan->plan_node_id];
 	Window *window = plan_window();
-	HeapScanDesc heap;
-	MemoryContext memory;
-	MemoryContext caller;
+	ListCell *cell;
 
-	if (window->take == 0 || leaf->node->ss_currentScanDesc != NULL)
-		return NULL;
-	plan_begin_scan(leaf->node);
-	/* There may be thousands of partitions. */
-	memory = AllocSetContextCreate(CurrentMemoryContext, "page scan", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(memory);
-	leaf->scan = plan_create_scan(leaf);
-	MemoryContextSwitchTo(caller);
-	heap = (HeapScanDesc) leaf->node->ss_currentScanDesc;
-	if (!afs_share_is_partial())
-		node->state->es_processed += afs_page_scan_drain(leaf->scan, heap, takeover->batch, window);
-	else
-		for (uint64 cursor = 0; afs_share_next_stripe(heap, &cursor);)
-			node->state->es_processed +=
-				afs_page_scan_drain(leaf->scan, heap, takeover->batch, window);
-	MemoryContextDelete(memory);
+	afs_page_scan_drain(leaf->node, leaf->predicates, leaf->route.columns, takeover->batch, window);
+
+	/* The executor would ask for no other row, so nothing of a later branch may run. */
+	foreach (cell, window->take == 0 ? takeover->appends : NIL)
+	{
+		AppendState *append = lfirst(cell);
+
+		append->choose_next_subplan = plan_choose_no_branch;
+		append->as_syncdone = true;
+	}
 	return NULL;
 }
 
 static TupleTableSlot *
-plan_next_filtered(ScanState *node)
+plan_feed(PlanState *node)
 {
-	Leaf *leaf = takeover->leaves_by_node_id[node->ps.plan->plan_node_id];
+	Leaf *leaf = takeover->leaves_by_node_id[node->plan->plan_node_id];
 
-	if (leaf->scan == NULL)
+	if (unlikely(leaf->feed == NULL))
 	{
-		plan_begin_scan(node);
-		leaf->scan = plan_create_scan(leaf);
-	}
-	if (afs_page_scan_next(leaf->scan, (HeapScanDesc) node->ss_currentScanDesc,
-						   node->ss_ScanTupleSlot))
-		return node->ss_ScanTupleSlot;
-	return ExecClearTuple(node->ss_ScanTupleSlot);
-}
+		MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
 
-/* ExecScan tests the remaining conditions and projects. It rechecks only rows that are locked. */
-static TupleTableSlot *
-plan_run_filtered_scan(PlanState *node)
-{
-	return ExecScan((ScanState *) node, plan_next_filtered, NULL);
+		leaf->feed = afs_page_scan_begin((SeqScanState *) node, leaf->predicates);
+		MemoryContextSwitchTo(caller);
+	}
+	return afs_page_scan_next(leaf->feed);
 }
 
 /* Runs the plan beneath a Gather in this process, as PostgreSQL does if no worker is free. */
@@ -146,150 +131,199 @@ plan_run_without_workers(PlanState *gather)
 	return ExecProcNode(outerPlanState(gather));
 }
 
-static void
+static Route
 plan_note(Takeover *plan, const char *obstacle)
 {
 	if (plan->obstacle == NULL)
 		plan->obstacle = obstacle;
+	return THROUGH_EXECUTOR;
 }
 
-static bool
-plan_add_cast(Output *output, Oid function)
+/* Replaces each reference to a node's column with that column's expression. */
+static Node *
+plan_substitute(Node *expression, void *targets)
 {
-	Cast cast;
+	if (expression != NULL && IsA(expression, Var))
+		return (Node *) list_nth_node(TargetEntry, targets, ((Var *) expression)->varattno - 1)
+			->expr;
+	return expression_tree_mutator(expression, plan_substitute, targets);
+}
 
-	switch (function)
-	{
-		case F_INT4_INT2:
-		case F_INT8_INT2:
-		case F_INT8_INT4:
-			return true;
-		case F_FLOAT4_INT2:
-		case F_FLOAT4_INT4:
-		case F_FLOAT4_INT8:
-			cast = CAST_INTEGER_TO_FLOAT4;
-			break;
-		case F_FLOAT8_INT2:
-		case F_FLOAT8_INT4:
-		case F_FLOAT8_INT8:
-			cast = CAST_INTEGER_TO_FLOAT8;
-			break;
-		case F_FLOAT8_FLOAT4:
-			cast = CAST_FLOAT4_TO_FLOAT8;
-			break;
-		default:
+/* Whether the columns use each of the node's computed targets once, as it is and in its order. */
+static bool
+plan_keeps_computation(List *columns, List *targets)
+{
+	bool is_prefix = list_length(columns) <= list_length(targets);
+	ListCell *cell;
+
+	foreach (cell, columns)
+		is_prefix &= IsA(lfirst(cell), Var) &&
+					 ((Var *) lfirst(cell))->varattno == foreach_current_index(cell) + 1;
+	for (int i = is_prefix ? list_length(columns) : 0; i < list_length(targets); i++)
+		if (!afs_output_is_plain(list_nth_node(TargetEntry, targets, i)->expr))
 			return false;
-	}
-	if (output->cast != CAST_NONE)
-		return false;
-	output->cast = cast;
 	return true;
 }
 
-/* Follows an expression down to a column of the node's input, and collects its cast on the way. */
-static bool
-plan_trace(const Expr *expression, Output *output)
+/* Turns a route from a node's columns into one from its input's. */
+static Route
+plan_descend(Takeover *plan, Route above, const PlanState *node)
 {
-	for (;;)
-	{
-		if (IsA(expression, RelabelType))
-			expression = ((const RelabelType *) expression)->arg;
-		else if (IsA(expression, FuncExpr) &&
-				 plan_add_cast(output, ((const FuncExpr *) expression)->funcid))
-			expression = linitial(((const FuncExpr *) expression)->args);
-		else
-			break;
-	}
-	output->attribute = IsA(expression, Var) ? ((const Var *) expression)->varattno : 0;
-	return output->attribute > 0;
+	List *targets = node->plan->targetlist;
+
+	if (!above.direct)
+		return above;
+	/* What the node computes may fail or have effects, so it must be computed just as often. */
+	if (!plan_keeps_computation(above.columns, targets))
+		return plan_note(plan, "a column is computed in several steps, or is not returned");
+	return (Route){true, (List *) plan_substitute((Node *) above.columns, targets)};
 }
 
-/* Turns outputs that name a node's columns into ones that name its input's, or returns NULL. */
-static Output *
-plan_trace_all(Takeover *plan, const Output *above, List *targets)
+static const char *
+plan_find_index_obstacle(const IndexScanState *node)
 {
-	Output *below = palloc(plan->column_count * sizeof(Output));
-	bool traced = above != NULL;
+	if (node->iss_RelationDesc->rd_rel->relam != BTREE_AM_OID)
+		return "an index is not a B-tree";
+	if (node->ss.ps.plan->plan_rows < FEWEST_INDEX_ROWS)
+		return "an index scan is expected to find few rows";
+	/* Each fetch may fail, and must not do so before an earlier row's own error. */
+	if (IsolationIsSerializable())
+		return "an index scan is serializable";
+	return NULL;
+}
+
+static const char *
+plan_find_scan_obstacle(const Leaf *leaf)
+{
 	ListCell *cell;
 
-	/* Even a column that nothing above returns is computed, and may fail. */
-	foreach (cell, targets)
-		traced = traced && plan_trace(lfirst_node(TargetEntry, cell)->expr, &(Output){0});
-	for (int i = 0; traced && i < plan->column_count; i++)
-	{
-		below[i] = above[i];
-		traced = plan_trace(list_nth_node(TargetEntry, targets, above[i].attribute - 1)->expr,
-							&below[i]);
-	}
-	if (traced)
-		return below;
-	plan_note(plan,
-			  "a column of the result is neither one of the table's nor a widening cast of one");
+	if (list_length(leaf->predicates) < list_length(leaf->node->ps.plan->qual))
+		return "a condition is not a plain test of one column";
+	foreach (cell, leaf->route.columns)
+		if (!afs_output_is_possible(lfirst(cell), leaf->node))
+			return "a column needs a system column, a whole row or a subquery for each row";
+	if (IsA(leaf->node, IndexScanState))
+		return plan_find_index_obstacle((IndexScanState *) leaf->node);
 	return NULL;
 }
 
 static void
-plan_visit_scan(Takeover *plan, ScanState *node, const Output *outputs)
+plan_visit_scan(Takeover *plan, ScanState *node, Route route)
 {
-	List *conditions = node->ps.plan->qual;
+	const char *obstacle;
 	Leaf *leaf;
 
-	if (node->ss_currentRelation->rd_tableam != GetHeapamTableAmRoutine() ||
-		node->ss_currentScanDesc != NULL)
+	if (node->ss_currentRelation->rd_tableam != GetHeapamTableAmRoutine())
 	{
-		plan_note(plan, "a table is not a heap");
+		(void) plan_note(plan, "a table is not a heap");
 		return;
 	}
 	leaf = palloc0(sizeof(Leaf));
 	leaf->node = node;
-	leaf->predicates = afs_leading_predicates(conditions);
-	if (list_length(leaf->predicates) == list_length(conditions))
-		leaf->outputs = plan_trace_all(plan, outputs, node->ps.plan->targetlist);
-	else
-		plan_note(plan, "a condition is not a plain test of one column");
+	leaf->predicates = afs_leading_predicates(node->ps.plan->qual);
+	leaf->route = plan_descend(plan, route, &node->ps);
+	if ((obstacle = plan_find_scan_obstacle(leaf)) != NULL)
+		leaf->route = plan_note(plan, obstacle);
 	plan->leaves = lappend(plan->leaves, leaf);
 }
 
-static void plan_visit(Takeover *plan, PlanState *node, const Output *outputs);
+/* Whether every scan is sequential and computes nothing, which is where pages gain the most. */
+static bool
+plan_only_copies(const Takeover *plan)
+{
+	ListCell *cell;
+	ListCell *column;
 
-/* Workers would share the scans beneath, so either all of those are taken over or none is. */
+	foreach (cell, plan->leaves)
+	{
+		const Leaf *leaf = lfirst(cell);
+
+		if (!IsA(leaf->node, SeqScanState))
+			return false;
+		foreach (column, leaf->route.columns)
+			if (!afs_output_is_plain(lfirst(column)))
+				return false;
+	}
+	return true;
+}
+
+static void plan_visit(Takeover *plan, PlanState *node, Route route);
+
+/* Workers would share the scans beneath, so either all of those are drained or none is touched. */
 static void
-plan_visit_gather(Takeover *plan, PlanState *node, const Output *outputs)
+plan_visit_gather(Takeover *plan, PlanState *node, Route route)
 {
 	const Gather *gather = (const Gather *) node->plan;
-	Takeover beneath = {.column_count = plan->column_count};
+	Takeover beneath = {0};
 
-	plan_visit(&beneath, outerPlanState(node),
-			   plan_trace_all(&beneath, outputs, node->plan->targetlist));
-	if (gather->num_workers > MOST_WORKERS_REPLACED || gather->single_copy)
-		plan_note(&beneath, "the plan's parallel workers may be faster");
+	if (!route.direct)
+		return;
+	plan_visit(&beneath, outerPlanState(node), plan_descend(&beneath, route, node));
+	if (gather->num_workers > MOST_WORKERS_REPLACED || gather->single_copy ||
+		!plan_only_copies(&beneath))
+		(void) plan_note(&beneath, "the plan's parallel workers may be faster");
 	if (beneath.obstacle != NULL)
 	{
-		plan_note(plan, beneath.obstacle);
+		(void) plan_note(plan, beneath.obstacle);
 		return;
 	}
 	plan->leaves = list_concat(plan->leaves, beneath.leaves);
+	plan->appends = list_concat(plan->appends, beneath.appends);
 	plan->gathers = lappend(plan->gathers, node);
 }
 
-/* outputs name the node's columns. They are NULL if a node above needs the rows. */
+/* Visits the inputs that a node reads once, forwards and in this process. */
 static void
-plan_visit(Takeover *plan, PlanState *node, const Output *outputs)
+plan_visit_inputs(Takeover *plan, PlanState *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_HashJoinState:
+			plan_visit(plan, innerPlanState(node), THROUGH_EXECUTOR);
+			plan_visit(plan, outerPlanState(node), THROUGH_EXECUTOR);
+			break;
+		case T_AggState:
+		case T_GroupState:
+		case T_HashState:
+		case T_LimitState:
+		case T_MergeJoinState:
+		case T_NestLoopState:
+		case T_ProjectSetState:
+		case T_SortState:
+		case T_UniqueState:
+		case T_WindowAggState:
+			plan_visit(plan, outerPlanState(node), THROUGH_EXECUTOR);
+			break;
+		case T_SubqueryScanState:
+			plan_visit(plan, ((SubqueryScanState *) node)->subplan, THROUGH_EXECUTOR);
+			break;
+		default:
+			break;
+	}
+}
+
+static void
+plan_visit(Takeover *plan, PlanState *node, Route route)
 {
 	check_stack_depth();
-	if (IsA(node, SeqScanState))
-		plan_visit_scan(plan, (ScanState *) node, outputs);
+	if (IsA(node, SeqScanState) || (IsA(node, IndexScanState) && route.direct))
+		plan_visit_scan(plan, (ScanState *) node, route);
 	else if (IsA(node, GatherState))
-		plan_visit_gather(plan, node, outputs);
+		plan_visit_gather(plan, node, route);
 	else if (IsA(node, AppendState))
+	{
+		plan->appends = lappend(plan->appends, node);
 		for (int i = 0; i < ((AppendState *) node)->as_nplans; i++)
-			plan_visit(plan, ((AppendState *) node)->appendplans[i], outputs);
+			plan_visit(plan, ((AppendState *) node)->appendplans[i], route);
+	}
 	else if (IsA(node, ResultState) && outerPlanState(node) != NULL && node->plan->qual == NIL)
-		plan_visit(plan, outerPlanState(node),
-				   plan_trace_all(plan, outputs, node->plan->targetlist));
+		plan_visit(plan, outerPlanState(node), plan_descend(plan, route, node));
 	else
-		plan_note(plan, "the plan has a step that is no sequential scan, such as an index scan, a "
-						"join or a sort");
+	{
+		(void) plan_note(plan, "the plan has a step that is no sequential scan or index scan, such "
+							   "as a join, an aggregate or a sort");
+		plan_visit_inputs(plan, node);
+	}
 }
 
 /* A policy's conditions are never tested here, however plain they are. */
@@ -314,12 +348,10 @@ plan_find_general_obstacle(const QueryDesc *query, bool runs_to_end)
 	if (!afs_page_scan)
 		return "arrow_flight_sql.page_scan is off";
 	if (query->operation != CMD_SELECT || query->plannedstmt->rowMarks != NIL || !runs_to_end ||
-		!IsMVCCSnapshot(query->estate->es_snapshot))
+		query->already_executed || !IsMVCCSnapshot(query->estate->es_snapshot))
 		return "the statement writes or locks rows";
 	if (query->planstate->instrument != NULL)
 		return "the plan's steps are being measured, as by auto_explain";
-	if (query->estate->es_junkFilter != NULL)
-		return "the plan computes a column that it does not return, as for a sort";
 	if (plan_has_row_security(query->plannedstmt))
 		return "row security applies";
 	return NULL;
@@ -329,45 +361,44 @@ static void
 plan_visit_root(Takeover *plan, const QueryDesc *query)
 {
 	PlanState *root = query->planstate;
-	Output *outputs = palloc0(plan->column_count * sizeof(Output));
-	ListCell *cell;
+	Route route = {.direct = true};
 
-	for (int i = 0; i < plan->column_count; i++)
-		outputs[i].attribute = (AttrNumber) (i + 1);
+	/* The columns that are not returned, such as a sort's keys, come last. */
+	for (int i = 0; i < query->tupDesc->natts; i++)
+		route.columns = lappend(
+			route.columns, makeVarFromTargetEntry(OUTER_VAR, list_nth(root->plan->targetlist, i)));
 	if (IsA(root, LimitState) && ((LimitState *) root)->limitOption == LIMIT_OPTION_COUNT)
 	{
 		plan->limit = (LimitState *) root;
 		root = outerPlanState(root);
 	}
-	plan_visit(plan, root, outputs);
+	plan_visit(plan, root, route);
 
 	/* Limit cannot count rows that pass it by, so it must see all of them or none. */
 	if (plan->limit == NULL || plan->obstacle == NULL)
 		return;
-	if (plan->gathers != NIL)
-		plan->leaves = plan->gathers = NIL;
-	foreach (cell, plan->leaves)
-		((Leaf *) lfirst(cell))->outputs = NULL;
+	plan->leaves = plan->gathers = NIL;
+	plan_visit(plan, root, THROUGH_EXECUTOR);
 }
 
 static void
-plan_filter_ahead(const Leaf *leaf)
+plan_stand_in_to_feed(const Leaf *leaf)
 {
 	PlanState *node = &leaf->node->ps;
 	List *remaining = list_copy_tail(node->plan->qual, list_length(leaf->predicates));
 
 	/* A subplan must not be set up twice, so with one the executor repeats the predicates. */
-	if (!contain_subplans((Node *) remaining))
+	if (leaf->predicates != NIL && !contain_subplans((Node *) remaining))
 		node->qual = ExecInitQual(remaining, node);
-	ExecSetExecProcNode(node, plan_run_filtered_scan);
+	ExecSetExecProcNode(node, plan_feed);
 }
 
 /* Puts our functions in place of the nodes' own, and returns what last_scan will say. */
 static const char *
 plan_stand_in(Takeover *plan)
 {
-	bool any_whole = false;
-	bool any_filtered = false;
+	const char *verdict = "executor";
+	bool any_drained = false;
 	int last_id = 0;
 	ListCell *cell;
 
@@ -379,12 +410,16 @@ plan_stand_in(Takeover *plan)
 		Leaf *leaf = lfirst(cell);
 
 		plan->leaves_by_node_id[leaf->node->ps.plan->plan_node_id] = leaf;
-		if (leaf->outputs != NULL)
-			ExecSetExecProcNode(&leaf->node->ps, plan_run_whole_scan);
-		else if (leaf->predicates != NIL)
-			plan_filter_ahead(leaf);
-		any_whole |= leaf->outputs != NULL;
-		any_filtered |= leaf->predicates != NIL;
+		if (leaf->route.direct)
+		{
+			ExecSetExecProcNode(&leaf->node->ps, plan_drain);
+			any_drained = true;
+		}
+		else if (IsA(leaf->node, SeqScanState))
+		{
+			plan_stand_in_to_feed(leaf);
+			verdict = "page filter";
+		}
 	}
 	foreach (cell, plan->gathers)
 		ExecSetExecProcNode(lfirst(cell), plan_run_without_workers);
@@ -392,7 +427,7 @@ plan_stand_in(Takeover *plan)
 
 	if (plan->obstacle == NULL)
 		return "page scan";
-	return any_whole ? "page scan of some tables" : any_filtered ? "page filter" : "executor";
+	return any_drained ? "page scan of some tables" : verdict;
 }
 
 List *
@@ -409,13 +444,13 @@ afs_page_plan_install(QueryDesc *query, Batch *batch, bool runs_to_end)
 
 	caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
 	plan = palloc(sizeof(Takeover));
-	*plan =
-		(Takeover){.batch = batch, .column_count = query->tupDesc->natts, .window = WHOLE_WINDOW};
+	*plan = (Takeover){.batch = batch, .window = WHOLE_WINDOW};
 	plan_visit_root(plan, query);
 	last_verdict = plan_stand_in(plan);
 	last_obstacle = plan->obstacle;
-	foreach (cell, plan->obstacle == NULL && plan->limit == NULL ? plan->leaves : NIL)
-		scans = lappend(scans, ((Leaf *) lfirst(cell))->node);
+	if (plan->obstacle == NULL && plan->limit == NULL && plan_only_copies(plan))
+		foreach (cell, plan->leaves)
+			scans = lappend(scans, ((Leaf *) lfirst(cell))->node);
 	MemoryContextSwitchTo(caller);
 	return scans;
 }

@@ -10,8 +10,8 @@
 
 /*
  * Call this before the started query's first run. The scans that qualify will then send their rows
- * straight to the batch, in their turn among the rows that the plan still returns. If they
- * make all the rows, with no LIMIT, their ScanStates are returned.
+ * straight to the batch, in their turn among the rows that the plan still returns. If sequential
+ * scans of plain columns make all the rows, with no LIMIT, their ScanStates are returned.
  */
 extern List *afs_page_plan_install(QueryDesc *query, Batch *batch, bool runs_to_end);
 

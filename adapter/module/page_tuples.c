@@ -131,6 +131,24 @@ afs_tuples_collect(PageTuples *tuples, HeapScanDesc heap)
 	tuples_find_nulls(tuples);
 }
 
+void
+afs_tuples_adopt(PageTuples *tuples, int count)
+{
+	tuples->count = count;
+	tuples->any_infomask = 0;
+	tuples->fewest_attributes = MaxHeapAttributeNumber;
+	for (int i = 0; i < count; i++)
+	{
+		HeapTupleHeader header = tuples->headers[i];
+
+		tuples->any_infomask |= header->t_infomask;
+		tuples->fewest_attributes =
+			Min(tuples->fewest_attributes, (int) HeapTupleHeaderGetNatts(header));
+	}
+	tuples->next_attribute = NOT_WALKING;
+	tuples_find_nulls(tuples);
+}
+
 /* Reads the value at *position and steps past it, by the rules of heap_deform_tuple. */
 static pg_attribute_always_inline Datum
 tuples_fetch(char **position, int length, bool by_value, uintptr_t alignment)
@@ -258,9 +276,7 @@ afs_tuples_keep(PageTuples *tuples, const bool *keep)
 }
 
 void
-afs_tuples_keep_run(PageTuples *tuples, int first, int count)
+afs_tuples_keep_first(PageTuples *tuples, int count)
 {
-	memmove(tuples->headers, tuples->headers + first, count * sizeof(HeapTupleHeader));
 	tuples->count = count;
-	tuples->next_attribute = NOT_WALKING;
 }

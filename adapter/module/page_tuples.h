@@ -44,11 +44,14 @@ extern PageTuples *afs_tuples_create(TupleDesc table, int attribute_count);
 /* Takes all visible tuples of the page that the scan is on. */
 extern void afs_tuples_collect(PageTuples *tuples, HeapScanDesc heap);
 
+/* Takes the first `count` headers, which the caller has set to tuples of a pinned page. */
+extern void afs_tuples_adopt(PageTuples *tuples, int count);
+
 /* index counts from 0. Reading attributes in their order is quickest. */
 extern Vector afs_tuples_read(PageTuples *tuples, int index, VectorSpace *into);
 
 /* These two drop tuples, and keep the order of the rest. */
 extern void afs_tuples_keep(PageTuples *tuples, const bool *keep);
-extern void afs_tuples_keep_run(PageTuples *tuples, int first, int count);
+extern void afs_tuples_keep_first(PageTuples *tuples, int count);
 
 #endif

@@ -40,6 +40,7 @@ func numberedTexts() (batches []arrow.RecordBatch, rows int64) {
 const countIntact = "SELECT count(DISTINCT a) FILTER (WHERE replace(b, a || ',', '') = ''), count(*) FROM t"
 
 func TestLargeIngestsPassThroughSharedSlots(t *testing.T) {
+	t.Parallel()
 	batches, rows := numberedTexts()
 	for name, test := range map[string]struct {
 		setting, columns string
@@ -51,6 +52,7 @@ func TestLargeIngestsPassThroughSharedSlots(t *testing.T) {
 		"another hook": {columns: "a bigint, b text", setting: "shared_preload_libraries = 'pg_stat_statements, " + library + "'"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			server := trustingCluster(t, test.setting)
 			admin, session := server.admin(t, "postgres"), server.connect(t, login{})
 			admin.exec("CREATE TABLE t (" + test.columns + ")")
@@ -66,6 +68,7 @@ func TestLargeIngestsPassThroughSharedSlots(t *testing.T) {
 }
 
 func TestAnIngestThroughSlotsIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	batches, rows := numberedTexts()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a bigint CONSTRAINT few CHECK (a < 100000), b text)")
@@ -96,6 +99,7 @@ func TestAnIngestThroughSlotsIsAllOrNothing(t *testing.T) {
 }
 
 func TestIngestChecksEachColumnsPrivilege(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	role := admin.newRole("LOGIN")
 	admin.exec("CREATE TABLE t (a int, b int); GRANT INSERT (a) ON t TO " + role)

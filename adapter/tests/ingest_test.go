@@ -59,6 +59,7 @@ func generated(batch arrow.RecordBatch, more func(sent int) (bool, error)) array
 }
 
 func TestIngestModes(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	numbers, words := named(int64s(t, "[1, 2]")), named(utf8s(t, `["x"]`))
 
@@ -91,6 +92,7 @@ func TestIngestModes(t *testing.T) {
 }
 
 func TestIngestMatchesAndQuotesNames(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec(`CREATE SCHEMA "S.s"; CREATE TABLE reordered (id serial, b text, a int)`)
 	flight.ingest("reordered", appendOnly, named(int64s(t, "[5]"), utf8s(t, `["five"]`)))
@@ -106,6 +108,7 @@ func TestIngestMatchesAndQuotesNames(t *testing.T) {
 }
 
 func TestIngestNeedsOnlyTheInsertPrivilege(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	role := admin.newRole("LOGIN")
 	admin.exec("CREATE TABLE t (a int); CREATE TABLE closed (a int); GRANT INSERT ON t TO " + role)
@@ -116,6 +119,7 @@ func TestIngestNeedsOnlyTheInsertPrivilege(t *testing.T) {
 }
 
 func TestIngestIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec("CREATE TABLE t (a int2 CHECK (a <> 13)); INSERT INTO t VALUES (0)")
 	good := named(int64s(t, "[1, 2]"))
@@ -139,7 +143,7 @@ func TestIngestIsAllOrNothing(t *testing.T) {
 		if sent < 20000 {
 			return true, nil
 		}
-		admin.await(t, "SELECT count(*) FROM pg_stat_progress_copy WHERE tuples_processed > 0", "1")
+		admin.await(t, "SELECT count(*) FROM pg_stat_progress_copy WHERE tuples_processed > 0 AND datname = current_database()", "1")
 		return false, errors.New("the source has failed")
 	}), &flightsql.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: appendOnly})
 	require.Error(t, err)
@@ -148,6 +152,7 @@ func TestIngestIsAllOrNothing(t *testing.T) {
 }
 
 func TestIngestInATransaction(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	transaction, err := flight.BeginTransaction(flight.ctx)
 	require.NoError(t, err)
@@ -179,6 +184,7 @@ func writeEveryWay(admin admin, flight *client, values arrow.Array, check func(e
 }
 
 func TestEveryArrowTypeIsTaken(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	types := arrow.FixedWidthTypes
 	nanos := &arrow.TimestampType{Unit: arrow.Nanosecond}
@@ -232,6 +238,7 @@ func TestEveryArrowTypeIsTaken(t *testing.T) {
 }
 
 func TestValuesMeetColumnsOfOtherTypes(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec("CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN positive AS int CHECK (VALUE > 0)")
 	flight.exec("SET timezone = 'Asia/Tokyo'", "SET datestyle = 'SQL, DMY'", "SET intervalstyle = sql_standard")
@@ -285,6 +292,7 @@ func TestValuesMeetColumnsOfOtherTypes(t *testing.T) {
 }
 
 func TestNanosecondsRoundAsPostgresRounds(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec("CREATE TABLE t (a timestamp)")
 	// Every value is a tie, before 1970 or after.

@@ -14,6 +14,7 @@ import (
 )
 
 func TestLargeResultsPassThroughSharedSlots(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t)
 	admin, gateway := server.admin(t, "postgres"), server.gatewayPID(t)
 	mappings := func() int {
