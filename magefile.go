@@ -33,7 +33,7 @@ func Bench(ctx context.Context,
 	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
 	config *string, // tuned (the default), stock or both: stock keeps PostgreSQL's settings, and tables as loaded and analysed
 	connections *string, // measure throughput and latency in a load test on so many connections, like 1,8,32
-	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
+	detail *bool, // print every table before the answer
 	dryrun *bool, // print the resolved plan and its estimated time, and start nothing
 	flight *string, // that server's Flight SQL address, grpc://host:port or grpc+tls://host:port
 	image *string, // measure this image of PostgreSQL with an arrow_flight_sql library
@@ -56,9 +56,9 @@ func Bench(ctx context.Context,
 	set *string, // settings of the server or the adapter, like work_mem=256MB,huge_pages=on; they win over flightbench's own
 	sizes *string, // values of :rows, for workloads that carry no sizes (default 100K,1M,10M)
 	timeout *string, // how long one sample, or a wait for a lock or a silent server, may take (default 10m)
-	times *bool, // fail if a time got slower; both runs must be from one machine
+	times *bool, // fail if a time is slower than in a reference from this machine, or in bench than on the first server
 	tls *string, // off (the default), on or both, as in off,on: encrypt for all clients alike
-	tolerance *string, // how far a ratio may move and still hold (default 25%)
+	tolerance *string, // how far a figure may move and still hold (default 25%)
 	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions, events, a folder or an SQL file (default integer); each may carry sizes, as in NAME:1:10M
 ) error {
 	args := []string{"bench"}
@@ -114,7 +114,7 @@ func Reproduce(ctx context.Context,
 	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
 	config *string, // tuned (the default), stock or both: stock keeps PostgreSQL's settings, and tables as loaded and analysed
 	connections *string, // measure throughput and latency in a load test on so many connections, like 1,8,32
-	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
+	detail *bool, // print every table before the answer
 	dryrun *bool, // print the resolved plan and its estimated time, and start nothing
 	flight *string, // that server's Flight SQL address, grpc://host:port or grpc+tls://host:port
 	from *string, // a published result's name, a CSV file, a run's folder or a bundle (default apache-0.1.0)
@@ -137,9 +137,9 @@ func Reproduce(ctx context.Context,
 	set *string, // settings of the server or the adapter, like work_mem=256MB,huge_pages=on; they win over flightbench's own
 	sizes *string, // values of :rows, for workloads that carry no sizes (default 100K,1M,10M)
 	timeout *string, // how long one sample, or a wait for a lock or a silent server, may take (default 10m)
-	times *bool, // fail if a time got slower; both runs must be from one machine
+	times *bool, // fail if a time is slower than in a reference from this machine, or in bench than on the first server
 	tls *string, // off (the default), on or both, as in off,on: encrypt for all clients alike
-	tolerance *string, // how far a ratio may move and still hold (default 25%)
+	tolerance *string, // how far a figure may move and still hold (default 25%)
 	workloads *string, // integer, string, wide, query, insert-integer, insert-string, lineitem, lookup, filter, partitions, events, a folder or an SQL file (default integer); each may carry sizes, as in NAME:1:10M
 ) error {
 	args := []string{"reproduce"}
@@ -187,10 +187,10 @@ func Reproduce(ctx context.Context,
 func Compare(ctx context.Context,
 	reference string,
 	measured string,
-	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
-	out *string, // a new folder for verdict.md and summary.json (default: only print the verdict)
-	times *bool, // fail if a time got slower; both runs must be from one machine
-	tolerance *string, // how far a ratio may move and still hold (default 25%)
+	detail *bool, // print every table before the answer
+	out *string, // a new folder for verdict.md and summary.json, or for the page of several results
+	times *bool, // fail if a time is slower than in a reference from this machine, or in bench than on the first server
+	tolerance *string, // how far a figure may move and still hold (default 25%)
 ) error {
 	args := []string{"compare", reference, measured}
 	args = given(args, "detail", detail)
@@ -203,7 +203,7 @@ func Compare(ctx context.Context,
 // Report shows a stored result, and remakes a run's reports from its data.
 func Report(ctx context.Context,
 	result string,
-	detail *bool, // on a terminal, print every table before the answer, as a pipe always gets them
+	detail *bool, // print every table before the answer
 ) error {
 	args := []string{"report", result}
 	args = given(args, "detail", detail)

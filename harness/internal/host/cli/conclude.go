@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"io/fs"
 	"path/filepath"
 
-	"flightbench"
 	"flightbench/harness/internal/host/bench"
 	"flightbench/harness/internal/host/containers"
 	"flightbench/harness/internal/host/report"
+	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/verdict"
 )
 
-// judgeFlags are those of the verbs that give a verdict.
+// judgeFlags belong to the verbs that give a verdict.
 type judgeFlags struct {
 	tolerance float64
 	times     bool
@@ -23,33 +22,57 @@ type judgeFlags struct {
 
 func defineJudgeFlags(set *flag.FlagSet) *judgeFlags {
 	flags := &judgeFlags{tolerance: verdict.DefaultTolerance, detail: defineDetail(set)}
-	set.Func("tolerance", "how far a ratio may move and still hold (default 25%)", func(text string) (err error) {
+	set.Func("tolerance", "how far a figure may move and still hold (default 25%)", func(text string) (err error) {
 		flags.tolerance, err = verdict.ParseTolerance(text)
 		return err
 	})
-	set.BoolVar(&flags.times, "times", false, "fail if a time got slower; both runs must be from one machine")
+	set.BoolVar(&flags.times, "times", false,
+		"fail if a time is slower than in a reference from this machine, or in bench than on the first server")
 	return flags
+}
+
+func defineDetail(set *flag.FlagSet) *bool {
+	return set.Bool("detail", false, "print every table before the answer")
 }
 
 func (f *judgeFlags) judge(reference, measured verdict.Result) verdict.Verdict {
 	judged := verdict.Judge(reference, measured, f.tolerance)
-	if f.times {
-		judged.RequireTimes()
-	}
+	judged.TimesRequired = f.times
 	return judged
 }
 
-// concludeBench prints a run's answer. Its error is the command's exit status.
+// concludeBench prints a run's answer. Its error is the command's exit status. The answer may show Apache's
+// table, but nobody asked for that verdict, so it does not set the status.
 func (f *judgeFlags) concludeBench(call Call, outcome bench.Outcome) error {
-	return errors.Join(report.Print(call.Stdout, outcome.Run, call.screen(*f.detail)), outcome.Failures())
+	err := errors.Join(printRun(call, outcome.Dir, outcome.Run, *f.detail), outcome.Failures())
+	if f.times {
+		err = errors.Join(err, verdict.RequireNoSlowerServer(outcome.Run, f.tolerance))
+	}
+	return err
 }
 
 // concludeReproduce saves and prints a verdict. Its error is the command's exit status.
 func (f *judgeFlags) concludeReproduce(call Call, outcome bench.Outcome, judged verdict.Verdict) error {
-	if err := report.WriteVerdict(outcome.Dir, judged); err != nil {
+	if err := judged.Save(outcome.Dir); err != nil {
 		return err
 	}
-	return errors.Join(conclude(call, judged), outcome.Failures())
+	return errors.Join(
+		report.Write(outcome.Dir, outcome.Run),
+		report.Print(call.Stdout, outcome.Run, &judged, call.screen(*f.detail)),
+		judged.Failure(),
+		outcome.Failures(),
+	)
+}
+
+// printRun shows a run's answer, with the verdict that its folder holds. The folder is empty for a built-in run.
+func printRun(call Call, dir string, run results.Run, detail bool) (err error) {
+	var stored *verdict.Verdict
+	if dir != "" {
+		if stored, err = verdict.Open(dir); err != nil {
+			return err
+		}
+	}
+	return report.Print(call.Stdout, run, stored, call.screen(detail))
 }
 
 // loadResult also returns the bundle, if from is one.
@@ -70,23 +93,6 @@ func readResult(from string) (verdict.Result, *containers.Bundle, error) {
 		bundled, err := containers.OpenBundle(from)
 		return verdict.FromRun(filepath.Base(from), bundled.Run), &bundled, err
 	}
-	builtin, err := fs.Sub(flightbench.Sources(), "results/published")
-	if err != nil {
-		return verdict.Result{}, nil, err
-	}
-	result, err := verdict.Load(from, builtin)
+	result, err := verdict.Load(from)
 	return result, nil, err
-}
-
-func conclude(call Call, judged verdict.Verdict) error {
-	if err := report.PrintVerdict(call.Stdout, judged, call.screen(true)); err != nil {
-		return err
-	}
-	if judged.TimesFailure != nil {
-		return judged.TimesFailure
-	}
-	if judged.Failed() {
-		return errors.New("something that should be reproduced differs")
-	}
-	return nil
 }

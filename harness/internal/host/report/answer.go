@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,130 +11,175 @@ import (
 	"flightbench/harness/internal/host/summary"
 )
 
-// answer is what every form of a report leads with: a few sentences, one small table, and how to read it.
-func answer(run results.Run) document {
-	cases := summary.Cases(run)
-	groups := groupsOf(cases)
-	var sentences []string
-	for _, subject := range subjectsOf(run.Plan) {
-		sentences = append(sentences, standing(subject, groups)...)
-	}
-	if len(sentences) == 0 {
-		return document{paragraph("This run sets no client against an ordinary one, so it has times and no speed-ups."), timesTable(cases), answerCaption(run)}
-	}
-	for _, variant := range variantsOf(run.Plan) {
-		if races := racesOf(cases, variant.Name); takesAway(variant) && len(races) > 0 {
-			sentences = append(sentences, fmt.Sprintf("With %s (%s), Flight SQL has %s the rival's speed in %s.",
-				variant.Variant, variant.Name, medianRange(races), plural(len(races), "comparison")))
-		}
-	}
-	return document{paragraph(strings.Join(sentences, " ")), answerTable(run.Plan, groups), answerCaption(run)}
+// An answerRow is one client in one case.
+type answerRow struct {
+	summary.Case
+	client string
 }
 
-// shortAnswer is the first sentence of a run's answer.
-func shortAnswer(run results.Run) string {
-	groups := groupsOf(summary.Cases(run))
-	for _, subject := range subjectsOf(run.Plan) {
-		if sentences := standing(subject, groups); len(sentences) > 0 {
-			return oneLine(sentences[0])
+func answerRows(run results.Run, clients []string) (rows []answerRow) {
+	cases := inReadingOrder(summary.Cases(run))
+	for _, client := range clients {
+		for _, c := range cases {
+			if slices.Contains(c.Clients, client) {
+				rows = append(rows, answerRow{c, client})
+			}
 		}
 	}
-	return "No client was set against an ordinary one."
+	return rows
 }
 
-// standing says where a client won, where it lost and where that is open. It is empty if the client had no rival.
-func standing(subject string, groups []group) (sentences []string) {
-	races := racesOf(slices.Concat(groups...), subject)
-	won, lost, unclear := byOutcome(races)
-	lead := func(some []race, word string) string {
-		most := slices.MaxFunc(some, byMargin)
-		if len(races) == 1 {
-			return fmt.Sprintf("%s is %s, the fastest ordinary client, at %s.", subject, most.words(), most.place())
+// weight puts failures first, then the largest wins and losses, and the clients with an option last.
+func (r answerRow) weight() (weight float64) {
+	if len(r.Failures(r.client)) > 0 {
+		return math.Inf(1)
+	}
+	for _, l := range leadsOf(r.client, r.Case) {
+		weight = max(weight, sizeOf(l.speedup))
+	}
+	if r.Client(r.client).Variant != "" {
+		weight--
+	}
+	return weight
+}
+
+// runAnswer says how a run's subjects did against the standard clients. Unless it is whole, it fits one screen.
+func runAnswer(run results.Run, whole bool) document {
+	sentences, clients := runSentences(run), featuredClients(run.Plan)
+	compared := len(sentences) > 0
+	if !compared {
+		sentences = []string{"No client was compared with a standard client, so there are times but no speed-ups."}
+		clients = distinct(run.Plan.Clients, func(c results.Client) string { return c.Name })
+	}
+	rows := answerRows(run, clients)
+	answerWith := func(count int) document {
+		page := document{paragraph(strings.Join(sentences, " "))}
+		page.add(answerTables(heaviest(rows, count, answerRow.weight), compared)...)
+		var caption []string
+		if count < len(rows) {
+			caption = append(caption, fmt.Sprintf("These %d rows have the largest wins and losses; -detail has all %d.",
+				count, len(rows)))
 		}
-		return fmt.Sprintf("%s is %s %s than the fastest ordinary client in %d of %d comparisons, and most so against %s at %s.",
-			subject, marginRange(some), word, len(some), len(races), most.rival, most.place())
+		if run.ID != "" { // A table of figures has no rounds and no recorded machine.
+			caption = append(caption, "Medians of "+roundsOf(run.Plan)+" on "+Setup(run.Record)+".")
+		}
+		page.addSentences(caption...)
+		return page
 	}
-	switch {
-	case len(races) == 0:
-		return nil
-	case !slices.ContainsFunc(races, func(r race) bool { return r.speedup.HasInterval() }):
-		return []string{fmt.Sprintf("%s had %s the speed of the fastest ordinary client, but it takes %d rounds to tell that from chance.", subject, medianRange(races), stats.MinRounds)}
-	case len(won) == 0 && len(lost) == 0:
-		return []string{fmt.Sprintf("%s is not shown to be faster or slower than the fastest ordinary client: it had %s its speed, and every interval includes 1×.", subject, medianRange(races))}
-	case len(won) == 0:
-		sentences = []string{lead(lost, "slower")}
-	case len(lost) == 0:
-		sentences = []string{lead(won, "faster")}
-	default:
-		sentences = []string{lead(won, "faster"), fmt.Sprintf("It is %s slower at %s.", marginRange(lost), places(subject, groups, race.lost))}
+	if whole {
+		return answerWith(len(rows))
 	}
-	if len(unclear) > 0 {
-		sentences = append(sentences, fmt.Sprintf("The noise leaves it open at %s.", places(subject, groups, func(r race) bool { return !r.won() && !r.lost() })))
+	return fitted(len(rows), answerWith)
+}
+
+func runSentences(run results.Run) (sentences []string) {
+	cases, unclear := summary.Cases(run), 0
+	for _, subject := range subjectsOf(run.Plan) {
+		if leads := leadsOf(subject, cases...); len(leads) > 0 {
+			sentences = append(sentences, winsAndLosses(leads))
+			unclear += len(filter(leads, lead.unclear))
+		}
+	}
+	for _, variant := range filter(variantsOf(run.Plan), isDiagnostic) {
+		if leads := leadsOf(variant.Name, cases...); len(leads) > 0 {
+			sentences = append(sentences, fmt.Sprintf("With %s (%s) the speed-up was %s.",
+				variant.Variant, variant.Name, speedupRange(leads)))
+		}
+	}
+	if unclear > 0 && run.ID != "" {
+		sentences = append(sentences, fmt.Sprintf("%s may be chance (marked ?): %s.",
+			plural(unclear, "speed-up"), moreRounds(run.Plan)))
 	}
 	return sentences
 }
 
-// place names a race's case, and its query if the case has two.
-func (r race) place() string {
-	if len(r.ID.PrimaryMetrics()) == 1 {
-		return shortTitle(r.Case)
+func moreRounds(p results.Plan) string {
+	_, most := p.RoundsRange()
+	if most < stats.MinRounds {
+		return fmt.Sprintf("it takes -rounds=%d to tell", stats.MinRounds)
 	}
-	if title, qualified := strings.CutSuffix(shortTitle(r.Case), ")"); qualified {
-		return title + ", " + r.by.String() + ")"
-	}
-	return shortTitle(r.Case) + " (" + r.by.String() + ")"
+	return fmt.Sprintf("try -rounds=%d", 2*most)
 }
 
-// places names the first few of a client's races that are wanted. A group or a case stands for its races if all of them are.
-func places(client string, groups []group, wanted func(race) bool) string {
-	const most = 5
-	whole := func(g group) bool {
-		races := racesOf(g, client)
-		return len(races) > 0 && !slices.ContainsFunc(races, func(r race) bool { return !wanted(r) })
+// winsAndLosses sums up one client's leads in a sentence.
+func winsAndLosses(leads []lead) string {
+	client, other := leads[0].client, "the fastest standard client"
+	if overs := distinct(leads, func(l lead) string { return l.over }); len(overs) == 1 {
+		other = overs[0]
 	}
-	var names []string
-	for _, g := range groups {
-		if whole(g) {
-			names = append(names, g.title())
-			continue
+	var parts []string
+	describe := func(word string, some []lead) {
+		switch {
+		case len(some) == 0:
+		case len(parts) > 0:
+			parts = append(parts, fmt.Sprintf("%s in %d (%s)", word, len(some), speedupRange(some)))
+		default:
+			parts = append(parts, fmt.Sprintf("%s than %s in %d of %s (%s)",
+				word, other, len(some), plural(len(leads), "comparison"), speedupRange(some)))
 		}
-		for _, c := range g {
-			races := racesOf(group{c}, client)
-			if i := slices.IndexFunc(races, wanted); whole(group{c}) {
-				names = append(names, shortTitle(c))
-			} else if i >= 0 {
-				names = append(names, races[i].place())
+	}
+	describe("faster", filter(leads, lead.won))
+	describe("slower", filter(leads, lead.lost))
+	if len(parts) == 0 {
+		return fmt.Sprintf("%s was %s as fast as %s.", client, speedupRange(leads), other)
+	}
+	return client + " was " + strings.Join(parts, " and ") + "."
+}
+
+// answerTables has one table for single queries, and one for each metric of the load tests.
+func answerTables(rows []answerRow, compared bool) (tables document) {
+	kind := func(r answerRow) results.Metric { return r.ID.PrimaryMetrics()[0] }
+	for _, rows := range groupBy(rows, kind) {
+		metrics := filter(results.Metrics(), func(metric results.Metric) bool {
+			return metric == kind(rows[0]) || slices.ContainsFunc(rows, func(r answerRow) bool {
+				return slices.Contains(r.ID.PrimaryMetrics(), metric) && r.Time(r.client, metric).N > 0
+			})
+		})
+		byClient := groupBy(rows, func(r answerRow) string { return r.client })
+		columns := []string{rows[0].client, "standard", "speed-up"}
+		if len(byClient) > 1 {
+			columns[0] = "client"
+		}
+		if !compared {
+			columns = columns[:1]
+		}
+		t := table{cells("Case")}
+		for _, metric := range metrics {
+			t[0] = append(t[0], groupedCells(capitalised(withUnit(metric)), columns...)...)
+		}
+		for _, rows := range byClient {
+			if len(byClient) > 1 {
+				t.addRow(rows[0].client)
+			}
+			for _, r := range rows {
+				row := cells(shortTitle(r.ID))
+				for _, metric := range metrics {
+					row = append(row, r.cells(metric)[:len(columns)]...)
+				}
+				t = append(t, row)
 			}
 		}
+		tables.add(t)
 	}
-	if len(names) > most {
-		names = append(names[:most-1], fmt.Sprint(len(names)-most+1, " more"))
-	}
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return names[0]
+	return tables
 }
 
-const queryTerms = "A first query is a new connection's, which a script pays; a second is the same again, as a connection pool pays it."
-
-func answerCaption(run results.Run) paragraph {
-	caption := queryTerms + " An ordinary client uses PostgreSQL's own protocol, and the fastest in each comparison is the rival."
-	if run.ID != "" && slices.ContainsFunc(variantsOf(run.Plan), takesAway) {
-		caption += " The page scan is the adapter's shortcut past PostgreSQL's executor."
+// cells returns the client's time, the fastest standard client's time, and the speed-up.
+func (r answerRow) cells(metric results.Metric) []cell {
+	row := cells(absent, absent, absent)
+	if !slices.Contains(r.ID.PrimaryMetrics(), metric) {
+		return row
 	}
-	var links []string
-	for _, c := range run.Observed.Cases {
-		if c.Link != nil && !strings.Contains(c.Network, "/") { // a name like 5ms/500Mbit explains itself
-			links = append(links, c.Network+" is a simulated link of "+summary.LinkQuality(c.Link.Asked)+".")
-		}
+	row[0].text = inUnit(metric, r.Time(r.client, metric))
+	if failures := r.Failures(r.client); len(failures) > 0 {
+		row[0] = cell{text: strings.TrimPrefix(row[0].text+", ", absent+", ") + string(failures[0].Status), strong: true}
 	}
-	slices.Sort(links)
-	for _, link := range slices.Compact(links) {
-		caption += " " + link
+	l := leadOf(r.Case, metric, r.client)
+	if l.over != "" {
+		row[1].text = inUnit(metric, r.Time(l.over, metric)) + " " + l.over
 	}
-	if run.ID == "" { // a typed table says no more of itself
-		return paragraph(caption)
+	if l.speedup.N > 0 {
+		row[2] = cell{text: bareFactor(l.speedup) + when(l.unclear() && r.Rounds > 0, "?"), strong: l.lost()}
 	}
-	return paragraph(fmt.Sprintf("%s Medians of %s on %s", caption, roundsOf(run.Plan), setting(run.Record)))
+	return row
 }

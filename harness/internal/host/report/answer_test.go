@@ -1,116 +1,227 @@
 package report
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/results/resultstest"
-	"flightbench/harness/internal/host/stats"
 	"flightbench/harness/internal/host/verdict"
 )
 
-func TestWordsFollowTheEvidence(t *testing.T) {
-	for want, speedup := range map[string]stats.Estimate{
-		"2.40× faster than psql":                         {Median: 2.4, Low: 1.1, High: 3, Confidence: 0.95},
-		"1.06× slower than psql":                         {Median: 0.944, Low: 0.93, High: 0.96, Confidence: 0.95},
-		"unclear: 0.973× (0.630–1.29) the speed of psql": {Median: 0.973, Low: 0.63, High: 1.29, Confidence: 0.95},
-		"unclear: 2.40× (0.900–3.00) the speed of psql":  {Median: 2.4, Low: 0.9, High: 3, Confidence: 0.95},
-		"2.40× the speed of psql":                        {Median: 2.4, Low: 2.4, High: 2.4},
-	} {
-		speedup.N = 10
-		if got := (race{rival: "psql", speedup: speedup}).words(); got != want {
-			t.Errorf("got %q, want %q", got, want)
+func printed(t *testing.T, run results.Run, stored *verdict.Verdict, screen Screen) string {
+	t.Helper()
+	var text strings.Builder
+	if err := Print(&text, run, stored, screen); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+// wantAll ignores where lines break and how wide columns are.
+func wantAll(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
+			t.Errorf("want %q in:\n%.2500s", want, text)
 		}
+	}
+}
+
+func wantOneScreen(t *testing.T, text string) {
+	t.Helper()
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	tooWide := func(line string) bool { return utf8.RuneCountInString(line) > 80 }
+	if len(lines) >= 30 || slices.ContainsFunc(lines, tooWide) {
+		t.Errorf("%d lines, which do not fit under 30 lines of 80 columns:\n%s", len(lines), text)
 	}
 }
 
 func TestTheAnswerIsAboutWhicheverClientsRan(t *testing.T) {
-	own := simulate(10, 1, []string{"pgx", "libpq"}, id("integer", 1e6))
-	own.Plan.Clients[0] = results.Client{Name: "pgx", Class: results.UnknownClass}
+	wide := func(rounds int, rows int64, clients string) results.Run {
+		return simulate(rounds, 1, strings.Fields(clients), id("wide", rows))
+	}
+	custom := wide(10, 1e6, "pgx libpq")
+	custom.Plan.Clients[0] = results.Client{Name: "pgx", Class: results.UnknownClass}
 	for want, run := range map[string]results.Run{
-		"copy is 1.":                   simulate(10, 1, []string{"copy", "libpq"}, id("integer", 1e6)),
-		"flight-executor is 3.":        simulate(10, 1, []string{"flight-executor", "libpq"}, id("integer", 1e6)),
-		"pgx is 1.":                    own,
-		"flight had":                   defaultRun(3, 1),
-		"psql is not shown to be":      simulate(6, 1, []string{"psql", "libpq"}, id("integer", 1)),
-		"This run sets no client":      simulate(10, 1, []string{"libpq", "floor"}, id("integer", 1e6)),
-		"slower than the fastest ordi": simulate(10, 1, []string{"flight", "libpq"}, id("integer", 1)),
+		"copy was faster than libpq in 2 of 2":   wide(10, 1e6, "copy libpq"),
+		"flight-executor was faster":             wide(10, 1e6, "flight-executor libpq"),
+		"pgx was slower":                         custom,
+		"it takes -rounds=6 to tell":             wide(3, 1e6, "flight libpq"),
+		"try -rounds=12":                         wide(6, 1, "psql libpq"),
+		"there are times but no speed-ups":       wide(10, 1e6, "libpq floor"),
+		"flight was slower than libpq in 2 of 2": wide(10, 1, "flight libpq"),
 	} {
-		if got := string(answer(run)[0].(paragraph)); !strings.Contains(got, want) {
-			t.Errorf("want %q in: %s", want, got)
-		}
+		wantAll(t, printed(t, run, nil, Screen{}), want)
 	}
 }
 
-func TestEveryFormHasTheSameAnswerAndFitsItsScreen(t *testing.T) {
-	run := fullRun()
-	short := answer(run)
-	for _, screen := range []Screen{{}, {Width: 120}, {Width: 80}, {Width: 60, Detail: true}} {
-		text := onScreen(run, screen).plain(screen)
-		if !strings.HasSuffix(text, short.plain(screen)) || strings.Contains(text, "Limit") != (screen.Width == 0 || screen.Detail) {
+func TestADefaultRunShowsApachesTableInEveryForm(t *testing.T) {
+	run := defaultRun(10, 1)
+	a := newAccount(run, nil)
+	short := a.opening(false)
+	wantAll(t, short.plain(Screen{}), "instead of Apache's", "10M 0.653 1.154 1.128 0.196", "On a reused connection")
+	for _, screen := range []Screen{{Width: 80}, {Width: 120}, {Width: 60, Detail: true}} {
+		text := printed(t, run, nil, screen)
+		if !strings.HasSuffix(text, short.plain(screen)) || strings.Contains(text, "Server CPU") && !screen.Detail {
 			t.Errorf("%+v:\n%s", screen, text)
 		}
-		for line := range strings.SplitSeq(text, "\n") {
-			if screen.Width > 0 && utf8.RuneCountInString(line) > screen.Width {
-				t.Errorf("too wide for %d: %s", screen.Width, line)
-			}
-		}
 	}
-	if _, rest, _ := strings.Cut(readme(run).markdown(), "\n\n"); !strings.HasPrefix(rest, short.markdown()) {
+	opening := append(short, verdictChart(*a.verdict)...)
+	if _, rest, _ := strings.Cut(a.readme().markdown(), "\n\n"); !strings.HasPrefix(rest, opening.markdown()) {
 		t.Errorf("README.md opens with: %.200s", rest)
 	}
-	if _, rest, _ := strings.Cut(webPage(run, nil, nil), "</h1>\n\n"); !strings.HasPrefix(rest, short.render(block.html)) {
+	if _, rest, _ := strings.Cut(a.webPage(), "</h1>\n\n"); !strings.HasPrefix(rest, opening.render(block.html)) {
 		t.Errorf("report.html opens with: %.200s", rest)
 	}
 }
 
+func TestEveryAnswerFitsOneScreen(t *testing.T) {
+	for _, run := range []results.Run{defaultRun(10, 1), spoiledRun(), twoServers(), secondMachine(t)} {
+		wantOneScreen(t, printed(t, run, nil, Screen{}))
+	}
+	names := []string{"apache-0.1.0", "apache-0.2.0", "reference", "reference-1.0", "second-machine"}
+	for _, reference := range names {
+		for _, measured := range names {
+			var text strings.Builder
+			v := verdict.Judge(load(t, reference), load(t, measured), verdict.DefaultTolerance)
+			if err := PrintVerdict(&text, v, Screen{}); err != nil {
+				t.Fatal(err)
+			}
+			wantOneScreen(t, text.String())
+		}
+	}
+}
+
+func TestAShortAnswerHidesNoFailureAndCountsTheLosses(t *testing.T) {
+	run := secondMachine(t)
+	for i, sample := range run.Samples {
+		if sample.Workload == "insert-string" && sample.Client == "flight" {
+			run.Samples[i].Status = results.Crashed
+		}
+	}
+	wantAll(t, printed(t, run, nil, Screen{}), "crashed 598 copy", "and slower in 9", "-detail has all")
+}
+
+func TestAVerdictNamesItsCauseAndItsDirection(t *testing.T) {
+	isFirst10M := func(s *results.Sample) bool {
+		return s.Client == "flight" && s.Case() == id("integer", 10e6)
+	}
+	for _, test := range []struct {
+		edit func(*results.Sample)
+		want []string
+	}{
+		{func(*results.Sample) {}, []string{"Reproduced: B against A. Every speed-up is within 25%."}},
+		{func(s *results.Sample) { s.FirstSeconds *= 100 }, []string{
+			"Not reproduced", "flight now loses to libpq at integer 10M, new connection (7.20× to 0.0720×)", "-99%",
+		}},
+		{func(s *results.Sample) { s.FirstSeconds *= 3 }, []string{
+			"Same conclusions, different figures", "is lower in 1 of", "(7.20× to 2.40×)", "is a failure", "-67%",
+		}},
+		{func(s *results.Sample) { s.FirstSeconds /= 3 }, []string{"is higher in 1 of", "+200%"}},
+		{func(s *results.Sample) { s.Status = results.WrongAnswer }, []string{
+			"Not reproduced", "Wrong answers came from flight at integer 10M.",
+		}},
+		{func(s *results.Sample) { s.Status = results.Crashed }, []string{"Inconclusive", "no good sample at integer 10M"}},
+		{func(s *results.Sample) { s.FirstSeconds *= float64(1 + s.Round%2) }, []string{"Inconclusive", "-rounds=20"}},
+	} {
+		edited := secondMachine(t)
+		for i := range edited.Samples {
+			if isFirst10M(&edited.Samples[i]) {
+				test.edit(&edited.Samples[i])
+			}
+		}
+		v := verdict.Judge(verdict.FromRun("A", secondMachine(t)), verdict.FromRun("B", edited), verdict.DefaultTolerance)
+		text := verdictAnswer(v, "").plain(Screen{Width: 80})
+		wantAll(t, text, test.want...)
+		wantOneScreen(t, text)
+	}
+}
+
+func TestTheFirstSentenceNamesAnotherAdapter(t *testing.T) {
+	for want, adapter := range map[string]results.Adapter{
+		"with another build of the adapter.":                {Name: results.BuiltinAdapter, Version: "2.0.0"},
+		"with Apache's adapter instead of flightbench's.":   {Name: "apache"},
+		"with an adapter that is not known to be the same.": {Name: results.UnknownAdapter},
+	} {
+		other := defaultRun(10, 1)
+		other.Environment.Adapter = adapter
+		v := verdict.Judge(verdict.FromRun("A", defaultRun(10, 1)), verdict.FromRun("B", other), verdict.DefaultTolerance)
+		wantAll(t, conclusion(v), "Reproduced: B against A, "+want)
+	}
+}
+
+func TestAPartialRerunSaysWhatItLeftOut(t *testing.T) {
+	part := simulate(10, 1, []string{"libpq", "psql"}, id("integer", 1e6))
+	v := verdict.Judge(load(t, verdict.DefaultReference), verdict.FromRun("B", part), verdict.DefaultTolerance)
+	wantAll(t, conclusion(v), "This covers 1 of the reference's 3 cases, and leaves out flight.")
+}
+
+func TestTheAnswerSaysWhichServerIsFaster(t *testing.T) {
+	wantAll(t, printed(t, twoServers(), nil, Screen{}),
+		"The server tuned is faster than plain in 1 of 6 comparisons (time -50%, for flight at integer 1M (lan), reused")
+}
+
 func TestASweepShowsWhereTheWinnerChanges(t *testing.T) {
-	run := simulate(10, 1, []string{"flight", "libpq"}, id("integer", 1e6), id("integer", 1), id("integer", 100), id("wide", 1))
-	if got, want := sweepSection(run).markdown(), "integer by size, second query: the winner changes from libpq to flight between 100 and 1M."; !strings.Contains(got, want) || len(sweepsOf(run)) != 1 {
-		t.Errorf("want %q in:\n%s", want, got)
+	ids := []results.CaseID{id("integer", 1e6), id("integer", 1), id("integer", 100), id("wide", 1)}
+	run := simulate(10, 1, []string{"flight", "libpq"}, ids...)
+	wantAll(t, sweepSection(run).markdown(),
+		"integer by size, reused connection: the winner changes from libpq to flight between 100 and 1M.")
+	if sweeps := sweepsOf(run); len(sweeps) != 1 {
+		t.Errorf("%d sweeps", len(sweeps))
 	}
 }
 
 func TestRemadeReportsKeepTheVerdict(t *testing.T) {
 	run, dir := slowed(defaultRun(10, 2), "flight"), t.TempDir()
-	v := verdict.Judge(verdict.FromRun("a|b *c* \\", defaultRun(10, 1)), verdict.FromRun("this run", run), verdict.DefaultTolerance)
-	if err := WriteVerdict(dir, v); err != nil {
+	reference := verdict.FromRun("a|b *c* \\", defaultRun(10, 1))
+	v := verdict.Judge(reference, verdict.FromRun("this run", run), verdict.DefaultTolerance)
+	if err := errors.Join(v.Save(dir), Write(dir, run)); err != nil {
 		t.Fatal(err)
 	}
-	forScripts := read(t, filepath.Join(dir, summaryFile))
-	if err := os.Remove(filepath.Join(dir, pageFile)); err != nil {
-		t.Fatal(err)
+	if read(t, filepath.Join(dir, pageFile)) != newAccount(run, &v).webPage() {
+		t.Error("the page differs from a page made from the verdict itself")
 	}
-	if err := Write(dir, run); err != nil {
-		t.Fatal(err)
-	}
-	if read(t, filepath.Join(dir, pageFile)) != webPage(run, opening(v), append(document{heading{2, verdictTitle(v)}}, verdictReasons(v)...)) {
-		t.Error("the page differs from one made from the verdict itself")
-	}
-	if now := read(t, filepath.Join(dir, summaryFile)); now != forScripts || !strings.Contains(now, `"not-reproduced"`) {
-		t.Error("summary.json lost the verdict")
-	}
+	wantAll(t, read(t, filepath.Join(dir, summaryFile)), `"standing": "different-figures"`, `"failed": true`)
+	wantAll(t, read(t, filepath.Join(dir, verdictFile)), "Same conclusions", "("+verdictChartFile+")")
 }
 
-func TestUnderLoadTheAnswerIsThroughput(t *testing.T) {
+func TestRunsShowsMachineVerdictAndLosses(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "a"), os.DirFS(published+"second-machine")); err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := PrintRuns(&text, dir, Screen{}); err != nil {
+		t.Fatal(err)
+	}
+	wantAll(t, text.String(), "AMD EPYC", "Against apache-0.1.0: Not reproduced", "30 of 43", "slower in 9")
+}
+
+func TestALoadTestIsReportedByItsThroughput(t *testing.T) {
 	s := resultstest.Simulation{Rounds: 6, Seconds: inventedSeconds}
 	for _, connections := range []int{8, 1} {
-		s.Cases = append(s.Cases, results.Case{Workload: "lookup", Rows: 1e6, Conditions: results.Conditions{Connections: connections}, Clients: []string{"flight", "pgx"}})
+		c := results.Case{Workload: "lookup", Rows: 1e6, Clients: []string{"flight", "pgx"}}
+		c.Connections = connections
+		s.Cases = append(s.Cases, c)
 	}
 	run := s.Run()
 	for i, sample := range run.Samples {
-		if run.Samples[i].QueriesPerSecond = 2000; sample.Client == "flight" {
+		run.Samples[i].QueriesPerSecond = 2000
+		if sample.Client == "flight" {
 			run.Samples[i].QueriesPerSecond = 1000 * float64(sample.Connections)
 		}
 	}
-	page := readme(run).markdown()
-	for _, want := range []string{"8000 queries a second, 4.00× faster than pgx", "lookup 1M by connections, throughput: the winner changes from pgx to flight between 1 and 8."} {
-		if !strings.Contains(page, want) {
-			t.Errorf("want %q in:\n%.1200s", want, page)
-		}
+	wantAll(t, newAccount(run, nil).readme().markdown(), "| 8000 | 2000 pgx | 4.00× |",
+		"lookup 1M by connections, throughput: the winner changes from pgx to flight between 1 and 8.")
+	lines := benchmarkLines(run)
+	wantAll(t, lines, "/connections=8/query=throughput/client=flight 1 125000 ns/op 8000 queries/s")
+	if count := strings.Count(lines, "\n"); count != len(run.Samples) {
+		t.Errorf("%d lines for %d samples", count, len(run.Samples))
 	}
 }

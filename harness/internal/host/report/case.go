@@ -1,8 +1,8 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/summary"
@@ -23,32 +23,36 @@ func caseTitle(c summary.Case) string {
 	return title + c.ID.Qualifiers()
 }
 
-// shortTitle is caseTitle for a table's first column.
-func shortTitle(c summary.Case) string {
-	if title := caseTitle(c); strings.Contains(title, ", 1 row") {
-		return strings.Replace(title, ", 1 row", " 1 row", 1)
+// shortTitle names a case in a table's first column.
+func shortTitle(id results.CaseID) string {
+	if id.Rows == 1 {
+		return id.Workload + " 1 row" + id.Qualifiers()
 	}
-	return c.ID.String()
+	return id.String()
 }
 
-// caseSections has a section for each case, with the tables that clientTables makes of its clients, and then those that span cases.
+// place names a case, and its metric if the case has two.
+func place(id results.CaseID, metric results.Metric) string {
+	return shortTitle(id) + when(len(id.PrimaryMetrics()) > 1, ", "+metric.String())
+}
+
+// caseSections has a section for each case, with the tables that clientTables makes, and then the load tests.
 func caseSections(run results.Run, clientTables func(summary.Case) document) (page document) {
 	cases := summary.Cases(run)
 	for _, c := range cases {
 		page.add(caseIntroduction(c)...)
 		if len(c.Samples) == 0 {
-			page.add(paragraph("The run stopped before this case."))
+			page.add(paragraph(cmp.Or(c.Observed.Failure, "The run stopped before this case.")))
 			continue
 		}
-		if len(c.Contenders()) > 0 {
+		if len(c.RealClients()) > 0 {
 			page.add(clientTables(c)...)
 		}
 		if len(c.Baselines()) > 0 {
-			page.add(limitsTable(c))
+			page.add(baselinesTable(c))
 		}
 	}
-	page.add(underLoad(cases)...)
-	return append(page, betweenServers(run.Plan, cases)...)
+	return append(page, loadTests(cases)...)
 }
 
 // caseIntroduction heads a case, and says what was measured as far as the run recorded it.
@@ -65,13 +69,12 @@ func caseIntroduction(c summary.Case) document {
 		} else if sets := len(c.Workload.Parameters); sets > 0 {
 			verb = "With " + plural(sets, "set") + " of parameters, the largest result has"
 		}
-		sentences = append(sentences, fmt.Sprintf("%s %s, or %s as Arrow.", verb, plural(int(size.Rows), "row"), summary.FormatBytes(size.Bytes)))
+		sentences = append(sentences, fmt.Sprintf("%s %s, or %s as Arrow.",
+			verb, plural(int(size.Rows), "row"), summary.FormatBytes(size.Bytes)))
 	}
 	if link := c.Observed.Link; link != nil {
 		sentences = append(sentences, "The link was measured at "+summary.LinkQuality(link.Measured)+".")
 	}
-	if len(sentences) > 0 {
-		page.add(paragraph(strings.Join(sentences, " ")))
-	}
+	page.addSentences(sentences...)
 	return page
 }

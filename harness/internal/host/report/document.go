@@ -29,6 +29,13 @@ func (d *document) addList(title string, items []string) {
 	}
 }
 
+// addSentences adds a paragraph, unless all the sentences are empty.
+func (d *document) addSentences(sentences ...string) {
+	if text := joinSentences(sentences...); text != "" {
+		d.add(paragraph(text))
+	}
+}
+
 func (d document) markdown() string { return d.render(block.markdown) }
 
 func (d document) plain(screen Screen) string {
@@ -92,14 +99,14 @@ func (l list) plain(screen Screen) string {
 type Screen struct {
 	// Width is a terminal's, and 0 for a pipe or a file.
 	Width int
-	// Detail asks for all tables even on a terminal.
+	// Detail asks for every table, and not only the answer.
 	Detail bool
 }
 
 // columns is the width of a paragraph.
 func (s Screen) columns() int {
 	const narrowest, widest = 20, 100
-	return min(max(cmp.Or(s.Width, widest), narrowest), widest)
+	return min(max(cmp.Or(s.Width, answerColumns), narrowest), widest)
 }
 
 func wrap(text, firstIndent, indent string, width int) string {

@@ -35,12 +35,13 @@ func withInterval(e stats.Estimate, suffix string) string {
 	return fmt.Sprintf("%s%s (%s–%s)", digits(e.Median), suffix, digits(e.Low), digits(e.High))
 }
 
-func factor(e stats.Estimate) string {
+// Factor writes a ratio with its interval.
+func Factor(e stats.Estimate) string {
 	return withInterval(e, "×")
 }
 
 func bareFactor(e stats.Estimate) string {
-	return factor(withoutInterval(e))
+	return Factor(withoutInterval(e))
 }
 
 func withoutInterval(e stats.Estimate) stats.Estimate {
@@ -72,16 +73,88 @@ func percent(share float64) string {
 	return strconv.FormatFloat(100*share, 'g', 4, 64) + "%"
 }
 
-// timing writes a throughput as users know it, and any other timing as a duration.
-func timing(query results.Metric, seconds stats.Estimate) string {
-	if query == results.Throughput && seconds.N > 0 {
-		return digits(1/seconds.Median) + " queries a second"
+// percentChange writes a factor as benchstat does, so 1.52 is +52%.
+func percentChange(factor float64) string {
+	change := 100 * (factor - 1)
+	if math.Abs(change) < 9.95 || change < -99 {
+		return fmt.Sprintf("%+.1f%%", change)
 	}
-	return duration(seconds)
+	return fmt.Sprintf("%+.0f%%", change)
 }
 
-func queryTitle(query results.Metric) string {
-	return capitalised(query.String())
+func percentInterval(change stats.Estimate) string {
+	if !change.HasInterval() {
+		return absent
+	}
+	return percentChange(change.Low) + " to " + percentChange(change.High)
+}
+
+// sizeOf maps a factor to a number from 0, for no change, up to 1. It treats both directions alike.
+func sizeOf(change stats.Estimate) float64 {
+	if change.N == 0 {
+		return 0
+	}
+	return 1 - min(change.Median, 1/change.Median)
+}
+
+// withUnit names a metric, with the unit of inUnit.
+func withUnit(metric results.Metric) string {
+	if metric == results.Throughput {
+		return metric.String() + " (queries/s)"
+	}
+	return metric.String() + " (ms)"
+}
+
+// asShown turns the time between answers, or a change in that time, into throughput. It leaves other metrics alone.
+func asShown(metric results.Metric, time stats.Estimate) stats.Estimate {
+	if metric == results.Throughput {
+		return time.Inverse()
+	}
+	return time
+}
+
+// inUnit writes a median without its unit.
+func inUnit(metric results.Metric, time stats.Estimate) string {
+	if metric != results.Throughput {
+		time = time.Over(1e-3)
+	}
+	return withInterval(withoutInterval(asShown(metric, time)), "")
+}
+
+// seconds writes a median as Apache's tables do, to a millisecond, but with at least two digits.
+func seconds(time stats.Estimate) string {
+	if time.N == 0 {
+		return absent
+	}
+	return strconv.FormatFloat(time.Median, 'f', max(3, 1-int(math.Floor(math.Log10(time.Median)))), 64)
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// joinSentences skips the empty sentences.
+func joinSentences(sentences ...string) string {
+	return strings.Join(filter(sentences, func(sentence string) bool { return sentence != "" }), " ")
+}
+
+// listed reads like "a, b and c", or "a, b and 7 more" with more than the most to name.
+// If a name has a comma, semicolons separate the names.
+func listed(names []string, most int) string {
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprint(len(names)-most, " more"))
+	}
+	last := len(names) - 1
+	switch {
+	case last < 1:
+		return strings.Join(names, "")
+	case strings.Contains(strings.Join(names, ""), ","):
+		return strings.Join(names[:last], "; ") + "; and " + names[last]
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
 func capitalised(name string) string {
@@ -89,14 +162,7 @@ func capitalised(name string) string {
 }
 
 func plural(count int, noun string) string {
-	return counted(count, noun, noun+"s")
-}
-
-func counted(count int, one, many string) string {
-	if count == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(count, " ", many)
+	return fmt.Sprint(count, " ", noun, when(count != 1, "s"))
 }
 
 func shorten(text string, most int) string {

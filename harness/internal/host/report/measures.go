@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"flightbench/harness/internal/host/results"
+	"flightbench/harness/internal/host/stats"
 	"flightbench/harness/internal/host/summary"
 )
 
@@ -14,29 +15,29 @@ type measure struct {
 	of    func(client string) string
 }
 
-// queryMeasures returns one query's time, then its speed-ups.
-func queryMeasures(c summary.Case, query results.Metric) []measure {
-	measures := []measure{{queryTitle(query), func(client string) string { return timeOrFailure(c, client, query) }}}
-	speedup := func(baseline, title string) measure {
-		return measure{title, func(client string) string {
-			if client == baseline {
+func timeMeasure(c summary.Case, metric results.Metric) measure {
+	return measure{capitalised(metric.String()), func(client string) string { return timeOrFailure(c, client, metric) }}
+}
+
+// timeMeasures returns one metric's time, then its speed-ups over libpq and over the fastest standard client.
+func timeMeasures(c summary.Case, metric results.Metric) []measure {
+	measures, fastest := []measure{timeMeasure(c, metric)}, c.FastestStandard(metric, "")
+	for _, over := range c.Clients {
+		if over != fastest && (!c.Client(over).Reference || c.Time(over, metric).N == 0) {
+			continue
+		}
+		measures = append(measures, measure{"speed-up over " + over, func(client string) string {
+			if client == over {
 				return "1×"
 			}
-			return factor(c.Speedup(client, baseline, query))
-		}}
-	}
-	rival, baseline := c.FastestStandard(query), c.Roles().Baseline
-	if c.Time(baseline, query).N > 0 && rival != baseline {
-		measures = append(measures, speedup(baseline, "speed-up over "+baseline))
-	}
-	if rival != "" {
-		measures = append(measures, speedup(rival, "speed-up over "+rival+" (fastest ordinary)"))
+			return Factor(c.Speedup(client, over, metric))
+		}})
 	}
 	return measures
 }
 
-func timeOrFailure(c summary.Case, client string, query results.Metric) string {
-	time := c.Time(client, query)
+func timeOrFailure(c summary.Case, client string, metric results.Metric) string {
+	time := c.Time(client, metric)
 	if failures := c.Failures(client); len(failures) > 0 {
 		if time.N == 0 {
 			return string(failures[0].Status)
@@ -46,46 +47,39 @@ func timeOrFailure(c summary.Case, client string, query results.Metric) string {
 	return milliseconds(time)
 }
 
-// costMeasures returns what a sample costs besides the time of its queries.
-func costMeasures(c summary.Case) []measure {
-	seconds := func(title string, figure func(results.Sample) float64) measure {
-		return measure{title, func(client string) string { return milliseconds(withoutInterval(c.Median(client, figure))) }}
+// costMeasures returns what a sample costs besides the time of its queries. It skips what no sample measured.
+func costMeasures(c summary.Case) (measures []measure) {
+	add := func(title string, format func(stats.Estimate) string, figure summary.Figure) {
+		if slices.ContainsFunc(c.Samples, func(s results.Sample) bool { return figure(s) > 0 }) {
+			measures = append(measures, measure{title, func(client string) string {
+				return format(withoutInterval(c.Median(client, figure)))
+			}})
+		}
 	}
-	bytes := func(title string, figure func(results.Sample) float64) measure {
-		return measure{title, func(client string) string { return memory(c.Median(client, figure)) }}
-	}
-	measures := []measure{
-		seconds("Connect", func(s results.Sample) float64 { return s.ConnectSeconds }),
-		seconds("Client CPU", func(s results.Sample) float64 { return s.ClientCPUSeconds }),
-		seconds("Server CPU", func(s results.Sample) float64 { return s.ServerCPUSeconds }),
-		bytes("Client memory", func(s results.Sample) float64 { return float64(s.ClientPeakBytes) }),
-		bytes("Server memory", func(s results.Sample) float64 { return float64(s.ServerPeakBytes) }),
-	}
-	if c.ID.Linked() {
-		measures = append(measures, wireMeasure(c))
-	}
+	add("Connect", milliseconds, func(s results.Sample) float64 { return s.ConnectSeconds })
+	add("Client CPU", milliseconds, func(s results.Sample) float64 { return s.ClientCPUSeconds })
+	add("Server CPU", milliseconds, func(s results.Sample) float64 { return s.ServerCPUSeconds })
+	add("Client memory", memory, func(s results.Sample) float64 { return float64(s.ClientPeakBytes) })
+	add("Server memory", memory, func(s results.Sample) float64 { return float64(s.ServerPeakBytes) })
+	add("Read from disk", memory, func(s results.Sample) float64 { return float64(s.ServerReadBytes) })
+	const queries = 2
+	add("On the wire, each query", memory, func(s results.Sample) float64 { return float64(s.WireBytes) / queries })
 	return measures
 }
 
-func wireMeasure(c summary.Case) measure {
-	const queries = 2
-	return measure{"On the wire, each query", func(client string) string {
-		return memory(c.Median(client, func(s results.Sample) float64 { return float64(s.WireBytes) / queries }))
-	}}
-}
-
-// limitsTable sets the limits beside flight, apart from the clients.
-func limitsTable(c summary.Case) table {
-	subject := c.Roles().Subject
-	hasFlight := slices.Contains(c.Clients, subject)
+// baselinesTable shows the lower bounds beside the first Flight client.
+func baselinesTable(c summary.Case) table {
+	flight := slices.IndexFunc(c.Clients, func(client string) bool { return c.Class(client) == results.FlightClass })
 	var measures []measure
-	for _, query := range results.ConnectionMetrics() {
-		measures = append(measures, measure{queryTitle(query), func(limit string) string { return timeOrFailure(c, limit, query) }})
-		if hasFlight {
-			measures = append(measures, measure{subject + " takes", func(limit string) string { return factor(c.Speedup(limit, subject, query)) }})
+	for _, metric := range results.ConnectionMetrics() {
+		measures = append(measures, timeMeasure(c, metric))
+		if flight >= 0 {
+			measures = append(measures, measure{"speed-up over " + c.Clients[flight], func(baseline string) string {
+				return Factor(c.Speedup(baseline, c.Clients[flight], metric))
+			}})
 		}
 	}
-	return rowPerClient("Limit", c.Baselines(), measures)
+	return rowPerClient("Baseline", c.Baselines(), measures)
 }
 
 func rowPerClient(corner string, clients []string, measures []measure) table {

@@ -14,21 +14,16 @@ import (
 
 // legend says what was measured and how to read the figures.
 func legend(run results.Run) string {
-	return fmt.Sprintf("%s %s A speed-up is another client's time over this one's in the same round, so above 1× is faster.%s",
-		describeServers(run.Record), statistic(run.Plan), limitTerms(run.Plan))
+	return joinSentences(describeServers(run.Record), statistic(run.Plan),
+		"A speed-up is another client's time divided by this client's in the same round, so above 1× is faster.",
+		"A standard client uses PostgreSQL's own protocol.", baselineTerms(run.Plan))
 }
 
-func limitTerms(p results.Plan) string {
-	var terms []string
-	for _, client := range p.Clients {
-		if client.Class == results.BaselineClass {
-			terms = append(terms, client.Name+" is "+client.Summary)
-		}
-	}
-	if len(terms) == 0 {
-		return ""
-	}
-	return " A limit is no client, but one part of the work alone: " + strings.Join(terms, "; ") + "."
+func baselineTerms(p results.Plan) string {
+	baselines := filter(p.Clients, func(client results.Client) bool { return client.Class == results.BaselineClass })
+	terms := distinct(baselines, func(client results.Client) string { return client.Name + " is " + client.Summary })
+	return when(len(terms) > 0,
+		"A baseline shows a lower bound by doing only part of the work: "+strings.Join(terms, "; ")+".")
 }
 
 func statistic(p results.Plan) string {
@@ -67,7 +62,8 @@ func runNotes(run results.Run) []string {
 		}
 		for _, note := range own {
 			// The sizes of one workload mostly share their notes.
-			if note = "In " + onServer(c.Workload, c.Server) + ": " + note; !seen[note] {
+			note = "In " + onServer(c.Workload, c.Server) + ": " + note
+			if !seen[note] {
 				notes, seen[note] = append(notes, note), true
 			}
 		}
@@ -100,38 +96,43 @@ func flightSettingsNote(c results.ObservedCase) []string {
 	if len(settings) == 0 {
 		return nil
 	}
-	return []string{"Unlike the ordinary sessions, Flight's had " + strings.Join(settings, ", ") + "."}
+	return []string{"Unlike the standard sessions, Flight's had " + strings.Join(settings, ", ") + "."}
 }
 
 func conditionNotes(run results.Run) (notes []string) {
-	splitsScans := func(client results.Client) bool { return slices.Contains(client.Needs, results.NeedsPlainScan) }
-	shares := func(c results.Case) bool { return c.SharedCPUs }
-	heldBack := func(c results.Case) bool {
-		return experiment.CPUs(experiment.Under(run.Plan, c.Conditions).ServerResources).Size() == 1 &&
-			slices.ContainsFunc(c.Clients, func(name string) bool { return splitsScans(run.Plan.Client(name)) })
+	for _, condition := range results.AllConditions() {
+		used := slices.ContainsFunc(run.Plan.Cases, func(c results.Case) bool { return !condition.IsDefault(c.Conditions) })
+		if used && condition.Note != "" {
+			notes = append(notes, condition.Note)
+		}
 	}
-	where := ""
-	if slices.ContainsFunc(run.Plan.Cases, shares) {
+	if slices.ContainsFunc(run.Plan.Cases, func(c results.Case) bool { return c.SharedCPUs }) {
 		both := experiment.Under(run.Plan, results.Conditions{SharedCPUs: true}).ServerResources.CPUs
-		notes, where = append(notes, "Under shared CPUs, the server and the client both ran on CPUs "+both+"."), " in the other cases"
+		notes = append(notes, "With shared CPUs, the server and the client both ran on CPUs "+both+".")
 	}
-	if slices.ContainsFunc(run.Plan.Cases, heldBack) {
-		notes = append(notes, "The server had one CPU"+where+", so parallel rivals were not able to show their strength.")
+	if slices.ContainsFunc(run.Plan.Cases, func(c results.Case) bool { return splitsScansOnOneCPU(run.Plan, c) }) {
+		notes = append(notes, "Where the server had one CPU, the clients that split a scan could gain nothing from it.")
 	}
 	if i := slices.IndexFunc(run.Observed.Cases, func(c results.ObservedCase) bool { return c.Link != nil }); i >= 0 {
-		note := "A link is a relay that delays and paces bytes, with no loss and no slow start. Its CPU time counts as neither side's"
-		if run.Observed.Cases[i].Link.RelaySharesCPUs {
-			note += ", but it had no core of its own, and took turns with them"
-		}
-		notes = append(notes, note+".")
+		notes = append(notes, joinSentences(
+			"A link is a relay that delays and paces bytes, with no loss and no slow start.",
+			"Its CPU time counts as neither side's.",
+			when(run.Observed.Cases[i].Link.RelaySharesCPUs, "The relay had no core of its own.")))
 	}
 	if slices.ContainsFunc(run.Plan.Cases, func(c results.Case) bool { return c.Network == results.UnixNetwork }) {
-		notes = append(notes, "Under unix, the ordinary clients used a Unix socket. Flight stayed on loopback TCP.")
+		notes = append(notes, "With -network=unix, the standard clients used a Unix socket. Flight stayed on TCP.")
 	}
-	if slices.ContainsFunc(run.Samples, func(s results.Sample) bool { return s.Encryption == results.Encrypted && !s.TLS }) {
+	unaskedTLS := func(s results.Sample) bool { return s.Encryption == results.Encrypted && !s.TLS }
+	if slices.ContainsFunc(run.Samples, unaskedTLS) {
 		notes = append(notes, "TLS was in use; samples.csv says for which clients.")
 	}
 	return notes
+}
+
+func splitsScansOnOneCPU(p results.Plan, c results.Case) bool {
+	splits := func(client string) bool { return slices.Contains(p.Client(client).Needs, results.NeedsPlainScan) }
+	serverCPUs := experiment.CPUs(experiment.Under(p, c.Conditions).ServerResources)
+	return serverCPUs.Size() == 1 && slices.ContainsFunc(c.Clients, splits)
 }
 
 // skipNotes gives one note for each client and reason.
@@ -143,7 +144,8 @@ func skipNotes(skips []results.Skip) []string {
 		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
-		if where := onServer(skip.Workload, skip.Server); skip.Workload != "" && !slices.Contains(workloads[reason], where) {
+		where := onServer(skip.Workload, skip.Server)
+		if skip.Workload != "" && !slices.Contains(workloads[reason], where) {
 			workloads[reason] = append(workloads[reason], where)
 		}
 	}
@@ -153,7 +155,8 @@ func skipNotes(skips []results.Skip) []string {
 		if len(workloads[reason]) > 0 {
 			where = " in " + strings.Join(workloads[reason], ", ")
 		}
-		notes = append(notes, fmt.Sprintf("%s was skipped%s: %s.", reason.Client, where, strings.TrimSuffix(reason.Reason, ".")))
+		notes = append(notes, fmt.Sprintf("%s was skipped%s: %s.",
+			reason.Client, where, strings.TrimSuffix(reason.Reason, ".")))
 	}
 	return notes
 }
@@ -161,27 +164,20 @@ func skipNotes(skips []results.Skip) []string {
 // methodNotes says what a reader must know before quoting a figure.
 func methodNotes(run results.Run) []string {
 	notes := []string{
-		"A sample is a fresh process that connects and runs its query twice. The first query is what a script pays, and what Apache published; " +
-			"the second is what a connection pool pays. Neither includes connecting.",
+		"A sample is a fresh process that connects and runs its query twice. The first time is that of a new " +
+			"connection, which a script pays and which Apache published. The second is that of a reused connection, " +
+			"which a connection pool pays. Neither time includes connecting.",
 		"A sample counts only if its row count and checksum match what SQL computed on the server.",
-		"Tables that flightbench loads are vacuumed, frozen and prewarmed. The published procedure does none of that.",
-		"CPU time covers both queries, and the server's includes the adapter. Memory is the peak, without program code or shared buffers.",
+		"CPU time covers both queries, and the server's includes the adapter. " +
+			"Memory is the peak, without program code or shared buffers.",
+	}
+	if slices.ContainsFunc(run.Plan.Cases, func(c results.Case) bool { return c.Config != results.StockConfig }) {
+		notes = append(notes, "Except on a stock server, the tables that flightbench loads are vacuumed, "+
+			"frozen and prewarmed. Apache's were not.")
 	}
 	if run.Environment.Protocol == 1 {
-		notes = append(notes, "The clients were those of release 1.0.0. With them the server's CPU time also includes logins and checkpoints, "+
-			"and the settings are the server's own, without any that a workload set for its database.")
-	}
-	var unparsed []string
-	for _, client := range run.Plan.Clients {
-		if client.LeavesText {
-			unparsed = append(unparsed, client.Name)
-		}
-	}
-	if len(unparsed) > 0 {
-		notes = append(notes, "The values that "+strings.Join(unparsed, " and ")+" read stay text, which is less work than ending with typed columns.")
-	}
-	if slices.ContainsFunc(run.Plan.Clients, func(client results.Client) bool { return client.Class == results.BaselineClass }) {
-		notes = append(notes, `What a client "takes" is its time over a limit's.`)
+		notes = append(notes, "The clients were those of release 1.0.0. The server's CPU time therefore includes "+
+			"logins and checkpoints, and the settings leave out any that a workload set for its database.")
 	}
 	return notes
 }
@@ -189,11 +185,9 @@ func methodNotes(run results.Run) []string {
 func clientNotes(run results.Run) []string {
 	var notes []string
 	for _, client := range run.Plan.Clients {
-		note := client.Name + ": " + cmp.Or(client.Summary, "not described")
-		if client.Class == results.UnknownClass {
-			note += "; its protocol is not known, so it is nobody's rival"
-		}
-		notes = append(notes, note)
+		notes = append(notes, joinSentences(client.Name+": "+cmp.Or(client.Summary, "not described")+".",
+			when(client.LeavesText, "Its values stay text, which is less work than making typed columns."),
+			when(client.Class == results.UnknownClass, "Its protocol is not known, so it is not a standard client.")))
 	}
 	return notes
 }

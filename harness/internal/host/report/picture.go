@@ -4,17 +4,18 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strings"
 
 	svg "github.com/ajstarks/svgo"
 )
 
-// A picture is linked from Markdown by its file. A page inlines its tiles, which
-// stand side by side on a wide screen and below each other on a phone.
+// A picture is linked from Markdown by its file. A web page inlines its tiles, which stand side by side on a
+// wide screen and below each other on a phone.
 type picture struct {
 	description, file string
-	tiles             []tile
+	// legend is a row of small tiles above the others.
+	legend []tile
+	tiles  []tile
 }
 
 // A tile is a part of a picture that can stand alone.
@@ -24,15 +25,30 @@ type tile struct {
 	draw          func(*svg.SVG)
 }
 
-// Two tiles of tileWidth make a chart's width.
-const tileWidth = (chartWidth - 2*margin - gutter) / 2
+// Lengths are in pixels. A chart is about as wide as a README's column, so that text keeps its size there.
+const (
+	chartWidth = 900
+	margin     = 16
+	gutter     = 20
+	panelGap   = 12
+	barHeight  = 11
+	// Two tiles of tileWidth make a chart's width.
+	tileWidth = (chartWidth - 2*margin - gutter) / 2
+)
 
 func (p picture) markdown() string    { return "![" + escape(p.description) + "](" + p.file + ")\n" }
 func (p picture) plain(Screen) string { return "" }
 
 func (p picture) html() string {
+	return inlineTiles(p.legend) + inlineTiles(p.tiles)
+}
+
+func inlineTiles(tiles []tile) string {
+	if len(tiles) == 0 {
+		return ""
+	}
 	var text strings.Builder
-	for _, t := range p.tiles {
+	for _, t := range tiles {
 		var drawn strings.Builder
 		canvas := startCanvas(&drawn, t.title, t.width, t.height)
 		t.draw(canvas)
@@ -43,22 +59,31 @@ func (p picture) html() string {
 	return "<figure class=\"tiles\">\n" + text.String() + "</figure>\n"
 }
 
-// tiledFile lays tiles out in rows, as an SVG file.
-func tiledFile(title string, columns int, header int, drawHeader func(*svg.SVG), tiles []tile) string {
-	tops := []int{header}
-	for row := range slices.Chunk(tiles, columns) {
-		tallest := slices.MaxFunc(row, func(a, b tile) int { return a.height - b.height })
-		tops = append(tops, tops[len(tops)-1]+tallest.height+panelGap)
+// svg lays the tiles out in rows, as a file.
+func (p picture) svg() string {
+	type placed struct {
+		tile
+		left, top int
+	}
+	var all []placed
+	width, bottom := 0, 0
+	for _, tiles := range [][]tile{p.legend, p.tiles} {
+		left, top := margin, bottom+panelGap
+		for _, t := range tiles {
+			if left+t.width > chartWidth-margin {
+				left, top = margin, bottom+panelGap
+			}
+			all = append(all, placed{t, left, top})
+			width, bottom = max(width, left+t.width+margin), max(bottom, top+t.height)
+			left += t.width + gutter
+		}
 	}
 	var text strings.Builder
-	canvas := startCanvas(&text, title, chartWidth, tops[len(tops)-1])
+	canvas := startCanvas(&text, p.description, width, bottom+panelGap)
 	canvas.Style("text/css", darkColours)
-	canvas.Rect(0, 0, chartWidth, tops[len(tops)-1], fill(paper)) // or a page of the other shade would show through
-	if drawHeader != nil {
-		drawHeader(canvas)
-	}
-	for i, t := range tiles {
-		canvas.Translate(margin+i%columns*(t.width+gutter), tops[i/columns])
+	canvas.Rect(0, 0, width, bottom+panelGap, fill(paper)) // A page of the other shade must not show through.
+	for _, t := range all {
+		canvas.Translate(t.left, t.top)
 		t.draw(canvas)
 		canvas.Gend()
 	}
@@ -74,7 +99,7 @@ func startCanvas(w io.Writer, title string, width, height int) *svg.SVG {
 	return canvas
 }
 
-// An axis turns values from zero to its reach into lengths, and cuts off greater ones.
+// An axis turns values from zero to its reach into lengths, and cuts off greater values.
 type axis struct {
 	reach  float64
 	pixels int
@@ -97,8 +122,8 @@ const (
 var darkColours = func() string {
 	text := "@media (prefers-color-scheme: dark) {\n"
 	for _, pair := range [][2]string{
-		{paper, "#0d1117"}, {ink, "#e6edf3"}, {muted, "#9198a1"}, {rule, "#3d444d"}, {accent, "#4493f8"}, {alarm, "#ff7b72"},
-		{ordinaryGrey, "#656c76"}, {limitCream, "#3b2e00"},
+		{paper, "#0d1117"}, {ink, "#e6edf3"}, {muted, "#9198a1"}, {rule, "#3d444d"},
+		{accent, "#4493f8"}, {alarm, "#ff7b72"}, {standardGrey, "#656c76"}, {baselineCream, "#3b2e00"},
 	} {
 		text += fmt.Sprintf("[fill=\"%s\"] { fill: %s; } [stroke=\"%[1]s\"] { stroke: %[2]s; }\n", pair[0], pair[1])
 	}
@@ -107,6 +132,7 @@ var darkColours = func() string {
 
 const (
 	bold       = `font-weight="bold"`
+	centred    = `text-anchor="middle"`
 	flushRight = `text-anchor="end"`
 )
 

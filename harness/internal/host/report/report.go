@@ -1,5 +1,4 @@
-// Package report renders runs and verdicts for people. Everything here is a
-// pure function of stored data.
+// Package report renders runs and verdicts for people. Everything here is a pure function of stored data.
 package report
 
 import (
@@ -15,76 +14,97 @@ import (
 
 const (
 	readmeFile  = "README.md"
-	chartFile   = "result.svg"
 	pageFile    = "report.html"
 	benchFile   = "bench.txt"
 	summaryFile = "summary.json"
 	verdictFile = "verdict.md"
 )
 
-// Write puts the run's reports in dir, in place of earlier ones. A verdict that is there is kept.
-func Write(dir string, run results.Run) (err error) {
-	if tiles := speedupTiles(run); len(tiles) > 0 {
-		err = writeFile(dir, speedupsFile, speedupsChart(run, tiles))
+// Write puts the run's reports in dir, in place of earlier reports. They open with the verdict stored there, if any.
+func Write(dir string, run results.Run) error {
+	stored, err := verdict.Open(dir)
+	if err != nil {
+		return err
 	}
-	if sweeps := sweepsOf(run); len(sweeps) > 0 {
-		err = errors.Join(err, writeFile(dir, sweepFile, tiledFile("Speed-up along each sweep", 2, 0, nil, sweepTiles(sweeps))))
+	a := newAccount(run, stored)
+	readme, s := a.readme(), summaryJSON{runJSON: summarise(run)}
+	if a.verdict != nil {
+		s.Verdict = summariseVerdict(*a.verdict)
 	}
-	if sweeps := loadSweeps(summary.Cases(run)); len(sweeps) > 0 {
-		err = errors.Join(err, writeFile(dir, loadFile, tiledFile("Throughput and latency against connections", 2, 0, nil, loadTiles(sweeps))))
+	if stored != nil {
+		err = writeFile(dir, verdictFile, verdictPage(*stored).markdown())
 	}
-	opening, reasons, forScripts := savedVerdict(dir)
 	return errors.Join(err,
-		writeFile(dir, readmeFile, readme(run).markdown()),
-		writeFile(dir, chartFile, chart(run)),
-		writeFile(dir, pageFile, webPage(run, opening, reasons)),
+		writePictures(dir, readme),
+		writeFile(dir, readmeFile, readme.markdown()),
+		writeFile(dir, pageFile, a.webPage()),
 		writeFile(dir, benchFile, benchmarkLines(run)),
-		writeSummary(dir, summaryJSON{runJSON: summarise(run), Verdict: forScripts}),
+		writeSummary(dir, s),
 	)
 }
 
-// Print shows the run as plain text.
-func Print(w io.Writer, run results.Run, screen Screen) error {
-	_, err := io.WriteString(w, onScreen(run, screen).plain(screen))
-	return err
+// Print shows a run's answer as plain text. The verdict, which may be nil, is the one stored with the run.
+func Print(w io.Writer, run results.Run, stored *verdict.Verdict, screen Screen) error {
+	a := newAccount(run, stored)
+	if screen.Detail {
+		return show(w, slices.Concat(a.screenDetail(), document{heading{2, "In short"}}, a.opening(false)), screen)
+	}
+	return show(w, slices.Concat(warningsLine(run), a.opening(false)), screen)
 }
 
-// PrintResult shows a run as Print does, and of a typed table the answer.
-func PrintResult(w io.Writer, result verdict.Result, screen Screen) error {
-	if result.Run != nil {
-		return Print(w, *result.Run, screen)
-	}
-	page := answer(result.AsRun())
-	if notes := slices.DeleteFunc(append([]string{result.Source.Credit}, result.Doubts...), func(note string) bool { return note == "" }); len(notes) > 0 {
-		page.add(list(notes))
-	}
-	_, err := io.WriteString(w, page.plain(screen))
-	return err
+// PrintTable shows the answer of a table of figures.
+func PrintTable(w io.Writer, result verdict.Result, screen Screen) error {
+	page := runAnswer(result.AsRun(), screen.Detail)
+	page.addSentences(append([]string{result.Source.Credit}, result.Doubts...)...)
+	return show(w, page, screen)
 }
 
-// SaveVerdict puts verdict.md and summary.json in dir.
-func SaveVerdict(dir string, v verdict.Verdict) error {
-	s := summaryJSON{Verdict: summariseVerdict(v)}
-	if run := v.Measured.Run; run != nil {
+// PrintVerdict shows a verdict as plain text. It ends with the answer, because a terminal shows the end.
+func PrintVerdict(w io.Writer, v verdict.Verdict, screen Screen) error {
+	var page document
+	if screen.Detail {
+		page = append(verdictDetail(v), heading{2, "In short"})
+	}
+	return show(w, append(page, verdictAnswer(v, "")...), screen)
+}
+
+// WriteVerdict puts verdict.md, its chart and summary.json in dir. The run is the measured side, and nil for a table.
+func WriteVerdict(dir string, v verdict.Verdict, run *results.Run) error {
+	page, s := verdictPage(v), summaryJSON{Verdict: summariseVerdict(v)}
+	if run != nil {
 		s.runJSON = summarise(*run)
 	}
-	return errors.Join(writeFile(dir, verdictFile, verdictPage(v).markdown()), writeSummary(dir, s))
+	return errors.Join(writePictures(dir, page), writeFile(dir, verdictFile, page.markdown()), writeSummary(dir, s))
 }
 
-// WriteVerdict is SaveVerdict for the measured run's own folder, whose report.html then opens with it.
-func WriteVerdict(dir string, v verdict.Verdict) error {
-	if err := SaveVerdict(dir, v); err != nil {
-		return err
+func verdictPage(v verdict.Verdict) document {
+	title := heading{1, v.Measured.Name + " against " + v.Reference.Name}
+	return slices.Concat(document{title}, verdictAnswer(v, ""), verdictChart(v), verdictDetail(v))
+}
+
+// warningsLine names the topics of a run's warnings.
+func warningsLine(run results.Run) (page document) {
+	topics := distinct(summary.Warnings(run), func(w summary.Warning) string { return w.Topic })
+	if len(topics) > 0 {
+		page.add(paragraph("Warnings, which -detail explains: " + listed(topics, 6) + "."))
 	}
-	return Write(dir, *v.Measured.Run)
+	return page
 }
 
-// PrintVerdict shows the verdict as plain text.
-func PrintVerdict(w io.Writer, v verdict.Verdict, screen Screen) error {
-	page := verdictPage(v)
-	// A terminal shows the end of its output, so the opening is repeated there.
-	page.add(opening(v)...)
+func show(w io.Writer, page document, screen Screen) error {
+	if screen.Width == 0 && !screen.Detail {
+		screen.Width = answerColumns
+	}
 	_, err := io.WriteString(w, page.plain(screen))
+	return err
+}
+
+func writePictures(dir string, page document) (err error) {
+	for _, b := range page {
+		if p, ok := b.(picture); ok {
+			err = errors.Join(err, writeFile(dir, p.file, p.svg()))
+		}
+	}
 	return err
 }
 

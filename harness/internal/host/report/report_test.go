@@ -2,10 +2,8 @@ package report
 
 import (
 	"encoding/xml"
-	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -36,7 +34,8 @@ func checkFile(t *testing.T, path, got string) {
 		}
 	}
 	if diff := cmp.Diff(read(t, path), got); diff != "" {
-		t.Errorf("%s is out of date; go test ./harness/internal/host/report -update rewrites it (-file +now):\n%s", path, diff)
+		t.Errorf("%s is out of date; go test ./harness/internal/host/report -update rewrites it (-file +now):\n%s",
+			path, diff)
 	}
 }
 
@@ -52,8 +51,7 @@ func read(t *testing.T, path string) string {
 // inventedSeconds has flight win the reads, and lose the inserts and a single row.
 func inventedSeconds(id results.CaseID, client string) float64 {
 	perRow := map[string]float64{
-		"flight": 10, "flight-executor": 30, "flight-compressed": 20, "flight-parallel": 7, "libpq": 100, "psql": 102, "pgx": 110,
-		"copy": 80, "copy-parallel": 70, "floor": 16, "wire": 6,
+		"flight": 10, "flight-executor": 30, "libpq": 100, "psql": 102, "pgx": 110, "copy": 80, "floor": 16, "wire": 6,
 	}[client]
 	if strings.HasPrefix(id.Workload, "insert") {
 		perRow = map[string]float64{"flight": 700, "copy": 600, "libpq": 3000, "psql": 3500, "pgx": 2500}[client]
@@ -70,7 +68,8 @@ func simulate(rounds int, seed uint64, clients []string, ids ...results.CaseID) 
 	for _, id := range ids {
 		c := results.Case{Workload: id.Workload, Rows: id.Rows}
 		for _, name := range clients {
-			if client := (results.Plan{Clients: experiment.Catalogue()}).Client(name); client.Inserts || !strings.HasPrefix(id.Workload, "insert") {
+			client := results.Plan{Clients: experiment.Catalogue()}.Client(name)
+			if client.Inserts || !strings.HasPrefix(id.Workload, "insert") {
 				c.Clients = append(c.Clients, name)
 			}
 		}
@@ -88,15 +87,11 @@ func defaultRun(rounds int, seed uint64) results.Run {
 	return simulate(rounds, seed, clients, id("integer", 100e3), id("integer", 1e6), id("integer", 10e6))
 }
 
-func fullRun() results.Run {
-	return simulate(10, 1, experiment.ClientNames(), id("integer", 1), id("integer", 100e3), id("integer", 1e6), id("integer", 10e6),
-		id("string", 10e6), id("wide", 1e6), id("query", 1e6), id("insert-integer", 1e6), id("insert-string", 1e6))
-}
-
 // spoiledRun is short, interrupted and noisy, and has a client that always fails.
 func spoiledRun() results.Run {
 	clients := []string{"flight", "libpq", "pgx", "floor", "wire"}
-	run := simulate(3, 1, clients, id("orders", 1), id("integer", 1e6), id("insert-integer", 1e6), id("wide", 1e6))
+	run := simulate(3, 1, clients, id("orders", 1), id("integer", 1e6),
+		id("insert-integer", 1e6), id("wide", 1e6))
 	run.Samples = slices.DeleteFunc(run.Samples, func(s results.Sample) bool { return s.Workload == "wide" })
 	for i := range run.Samples {
 		switch s := &run.Samples[i]; {
@@ -108,10 +103,15 @@ func spoiledRun() results.Run {
 			s.StealSeconds = 0.2
 		}
 	}
-	run.Plan.Workloads = []results.Workload{{Name: "orders", Custom: true, Query: "SELECT *\nFROM orders WHERE id < 0 -- <none>"}}
+	run.Plan.Workloads = []results.Workload{
+		{Name: "orders", Custom: true, Query: "SELECT *\nFROM orders WHERE id < 0 -- <none>"},
+	}
 	run.Observed.Cases = []results.ObservedCase{
-		{CaseID: id("orders", 1), Result: &results.Size{}, Notes: []string{`Column "shape" is checked only by its NULLs.`}, Settings: []results.Setting{{Name: "work_mem", Value: "256MB"}}},
-		{CaseID: id("integer", 1e6), Result: &results.Size{Rows: 1e6, Bytes: 4e6}, Notes: []string{"The table was not prewarmed."}},
+		{CaseID: id("orders", 1), Result: &results.Size{},
+			Notes:    []string{`Column "shape" is checked only by its NULLs.`},
+			Settings: []results.Setting{{Name: "work_mem", Value: "256MB"}}},
+		{CaseID: id("integer", 1e6), Result: &results.Size{Rows: 1e6, Bytes: 4e6},
+			Notes: []string{"The table was not prewarmed."}},
 	}
 	run.Plan.Skipped = []results.Skip{{Client: "floor", Workload: "insert-integer", Reason: "it only reads"}}
 	run.Environment.NotIsolated = []string{"Memory was not capped."}
@@ -119,34 +119,44 @@ func spoiledRun() results.Run {
 	return run
 }
 
-func TestRunReports(t *testing.T) {
-	for name, run := range map[string]results.Run{"default": defaultRun(10, 1), "spoiled": spoiledRun()} {
-		dir := t.TempDir()
-		var printed strings.Builder
-		if err := errors.Join(Write(dir, run), Print(&printed, run, Screen{})); err != nil {
-			t.Fatal(err)
-		}
-		checkFile(t, "testdata/"+name+".md", read(t, filepath.Join(dir, readmeFile)))
-		checkFile(t, "testdata/"+name+".svg", read(t, filepath.Join(dir, chartFile)))
-		checkFile(t, "testdata/"+name+".txt", printed.String())
+func writeReports(t *testing.T, run results.Run) (readFile func(name string) string) {
+	t.Helper()
+	dir := t.TempDir()
+	if err := Write(dir, run); err != nil {
+		t.Fatal(err)
 	}
+	return func(name string) string { return read(t, filepath.Join(dir, name)) }
+}
+
+func TestRunReports(t *testing.T) {
+	checkFile(t, "testdata/default.txt", printed(t, defaultRun(10, 1), nil, Screen{}))
+	checkFile(t, "testdata/default.svg", writeReports(t, defaultRun(10, 1))(verdictChartFile))
+	checkFile(t, "testdata/spoiled.txt", printed(t, spoiledRun(), nil, Screen{Width: 80, Detail: true}))
+	checkFile(t, "testdata/spoiled.md", writeReports(t, spoiledRun())(readmeFile))
 }
 
 // twoServers has a link that fell short, and a second server on which flight takes half the time.
 func twoServers() results.Run {
 	run := simulate(6, 1, []string{"flight", "libpq", "mine"}, id("integer", 1e6))
-	run.Plan.Servers = []results.Server{{Name: "plain"}, {Name: "tuned", Settings: []results.Setting{{Name: "work_mem", Value: "1GB"}}}}
+	settings := []results.Setting{{Name: "work_mem", Value: "1GB"}}
+	run.Plan.Servers = []results.Server{{Name: "plain"}, {Name: "tuned", Settings: settings}}
 	run.Plan.Cases[0].Network = "lan"
+	link := results.Link{
+		Asked:    results.LinkQuality{RoundTripSeconds: 0.0003, BitsPerSecond: 1e9},
+		Measured: results.LinkQuality{RoundTripSeconds: 0.00045, BitsPerSecond: 1e9},
+	}
 	samples := run.Samples
 	run.Samples = nil
 	for _, server := range run.Plan.Servers {
-		link := results.Link{Asked: results.LinkQuality{RoundTripSeconds: 0.0003, BitsPerSecond: 1e9}, Measured: results.LinkQuality{RoundTripSeconds: 0.00045, BitsPerSecond: 1e9}}
-		run.Observed.Servers = append(run.Observed.Servers, results.ObservedServer{Name: server.Name, Postgres: "17.6", Adapter: run.Environment.Adapter})
+		run.Observed.Servers = append(run.Observed.Servers,
+			results.ObservedServer{Name: server.Name, Postgres: "17.6", Adapter: run.Environment.Adapter})
 		run.Observed.Cases = append(run.Observed.Cases, results.ObservedCase{
-			CaseID: run.Plan.Cases[0].On(server.Name), Result: &results.Size{Rows: 1e6, Bytes: 4e6}, Settings: server.Settings, Link: &link,
+			CaseID: run.Plan.Cases[0].On(server.Name), Result: &results.Size{Rows: 1e6, Bytes: 4e6},
+			Settings: server.Settings, Link: &link,
 		})
 		for _, sample := range samples {
-			if sample.Server, sample.Network, sample.WireBytes = server.Name, "lan", 8e6; server.Name == "tuned" && sample.Client == "flight" {
+			sample.Server, sample.Network, sample.WireBytes = server.Name, "lan", 8e6
+			if server.Name == "tuned" && sample.Client == "flight" {
 				sample.Seconds /= 2
 			}
 			run.Samples = append(run.Samples, sample)
@@ -156,18 +166,15 @@ func twoServers() results.Run {
 }
 
 func TestSeveralServers(t *testing.T) {
-	run, dir := twoServers(), t.TempDir()
-	if err := Write(dir, run); err != nil {
-		t.Fatal(err)
-	}
-	checkFile(t, "testdata/servers.md", read(t, filepath.Join(dir, readmeFile)))
-	s := summarise(run)
-	if ratio := s.Servers[1]; ratio.Client != "flight" || ratio.Server != "tuned" || ratio.Over != "plain" || ratio.Median != 2 || ratio.Outcome != "faster" {
+	checkFile(t, "testdata/servers.md", writeReports(t, twoServers())(readmeFile))
+	s := summarise(twoServers())
+	ratio := s.Servers[1]
+	if ratio.Client != "flight" || ratio.Server != "tuned" || ratio.Over != "plain" || ratio.Median != 2 {
 		t.Errorf("got %+v", ratio)
 	}
-	// The client that nobody described is the fastest, and still no rival.
-	if rival := s.Cases[0].Rivals["second"]; rival != "libpq" {
-		t.Errorf("the rival is %s", rival)
+	// The client that nobody described is the fastest, but it is not a standard client.
+	if fastest := s.Cases[0].Fastest["second"]; fastest != "libpq" {
+		t.Errorf("the fastest standard client is %s", fastest)
 	}
 }
 
@@ -175,11 +182,13 @@ func TestSummaryOfAVerdict(t *testing.T) {
 	run := func(seed uint64) results.Run {
 		return simulate(6, seed, []string{"flight", "libpq"}, id("integer", 1e6))
 	}
-	dir := t.TempDir()
-	if err := SaveVerdict(dir, verdict.Judge(verdict.FromRun("before", run(1)), verdict.FromRun("after", slowed(run(2), "flight")), verdict.DefaultTolerance)); err != nil {
+	dir, after := t.TempDir(), verdict.FromRun("after", slowed(run(2), "flight"))
+	v := verdict.Judge(verdict.FromRun("before", run(1)), after, verdict.DefaultTolerance)
+	if err := WriteVerdict(dir, v, after.Run); err != nil {
 		t.Fatal(err)
 	}
 	checkFile(t, "testdata/summary.json", read(t, filepath.Join(dir, summaryFile)))
+	checkFile(t, "testdata/verdict.md", read(t, filepath.Join(dir, verdictFile)))
 }
 
 func TestTwoWorkloadsNeverShareABenchmarkName(t *testing.T) {
@@ -197,10 +206,7 @@ func TestReportsGrowNoFasterThanTheirInput(t *testing.T) {
 		run := defaultRun(rounds, 1)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		dir := t.TempDir()
-		if err := errors.Join(Write(dir, run), WriteVerdict(dir, verdict.Judge(verdict.FromRun("a", run), verdict.FromRun("b", run), 0.25))); err != nil {
-			t.Fatal(err)
-		}
+		writeReports(t, run)
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)
 	}
@@ -209,20 +215,9 @@ func TestReportsGrowNoFasterThanTheirInput(t *testing.T) {
 	}
 }
 
-func TestWebPage(t *testing.T) {
+func TestTheWebPageHasADotForEachTime(t *testing.T) {
 	run := spoiledRun()
-	checkFile(t, "testdata/spoiled.html", webPage(run, nil, nil))
-
-	dir := t.TempDir()
-	v := verdict.Judge(loadPublished(t, verdict.DefaultReference), verdict.FromRun("this run", run), verdict.DefaultTolerance)
-	if err := errors.Join(Write(dir, run), WriteVerdict(dir, v)); err != nil {
-		t.Fatal(err)
-	}
-	page := read(t, filepath.Join(dir, pageFile))
-	if _, first, _ := strings.Cut(page, "<p>"); !strings.HasPrefix(first, "Compared with apache-0.1.0") {
-		t.Errorf("the page does not open with the verdict: %.80s", first)
-	}
-	if dots := strings.Count(page, ", round "); dots != 2*len(run.Samples) {
+	if dots := strings.Count(writeReports(t, run)(pageFile), ", round "); dots != 2*len(run.Samples) {
 		t.Errorf("%d dots for %d samples", dots, len(run.Samples))
 	}
 }
@@ -249,15 +244,6 @@ func TestBenchstatReadsEveryGoodSample(t *testing.T) {
 	}
 }
 
-func loadPublished(t *testing.T, name string) verdict.Result {
-	t.Helper()
-	result, err := verdict.Load(name, os.DirFS("../../../../results/published"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}
-
 func slowed(run results.Run, client string) results.Run {
 	for i := range run.Samples {
 		if s := &run.Samples[i]; s.Client == client && s.Rows == 1e6 {
@@ -265,55 +251,6 @@ func slowed(run results.Run, client string) results.Run {
 		}
 	}
 	return run
-}
-
-func TestVerdictReports(t *testing.T) {
-	var printed strings.Builder
-	typed := verdict.Judge(loadPublished(t, verdict.DefaultReference), verdict.FromRun("this run", defaultRun(10, 1)), verdict.DefaultTolerance)
-	if err := PrintVerdict(&printed, typed, Screen{}); err != nil {
-		t.Fatal(err)
-	}
-	checkFile(t, "testdata/verdict-typed.txt", printed.String())
-
-	rerun := slowed(defaultRun(10, 2), "flight")
-	rerun.Environment.Machine.Kernel = "6.18.0"
-	rerun.Environment.Images[0].Packages[0].Version = "2.41-13"
-	dir := t.TempDir()
-	runs := verdict.Judge(verdict.FromRun("before", defaultRun(10, 1)), verdict.FromRun("after", rerun), verdict.DefaultTolerance)
-	if err := WriteVerdict(dir, runs); err != nil {
-		t.Fatal(err)
-	}
-	checkFile(t, "testdata/verdict-runs.md", read(t, filepath.Join(dir, verdictFile)))
-}
-
-func TestConclusions(t *testing.T) {
-	reference := verdict.FromRun("reference", defaultRun(20, 1))
-	otherAdapter := func(run results.Run) results.Run {
-		run.Environment.Adapter.Version = "2.0.0"
-		return run
-	}
-	for _, test := range []struct {
-		measured results.Run
-		want     []string
-	}{
-		{defaultRun(20, 2), []string{"Reproduced: reference.", "28 of 28 hold"}},
-		{defaultRun(3, 2), []string{"Inconclusive", "too few rounds"}},
-		{slowed(defaultRun(20, 2), "pgx"), []string{"Not reproduced", "1 differs"}},
-		{simulate(20, 2, []string{"flight", "libpq"}, id("integer", 1e6)), []string{"Reproduced in part", "Not judged"}},
-		{simulate(20, 2, experiment.ClientNames(), id("wide", 1)), []string{"Inconclusive", "no ratio of reference was judged"}},
-		{otherAdapter(slowed(defaultRun(20, 2), "flight")), []string{"Compared with reference", "is not a failure"}},
-		{otherAdapter(slowed(defaultRun(20, 2), "pgx")), []string{"Compared with reference", "This is a failure"}},
-	} {
-		v := verdict.Judge(reference, verdict.FromRun("rerun", test.measured), verdict.DefaultTolerance)
-		for _, want := range test.want {
-			if !strings.Contains(conclusion(v), want) {
-				t.Errorf("want %q in: %s", want, conclusion(v))
-			}
-		}
-		if page := verdictPage(v).plain(Screen{}); !v.SameAdapter && strings.Contains(strings.ToLower(page), "reproduced") {
-			t.Errorf("another adapter is said to be reproduced:\n%s", page)
-		}
-	}
 }
 
 func TestNamesStayText(t *testing.T) {
@@ -331,28 +268,31 @@ func TestNamesStayText(t *testing.T) {
 	}
 
 	run := func(name string) results.Run { return simulate(1, 1, []string{"flight", name}, id(name, 1)) }
-	if hostile := run("<script>"); strings.Contains(webPage(hostile, nil, nil), "<script>") {
+	hostile := run("<script>")
+	hostile.Label = "</title><script>"
+	if strings.Contains(newAccount(hostile, nil).webPage(), "<script>") {
 		t.Error("a name became an HTML element")
 	}
-	lines := strings.Count(readme(run("plain")).markdown(), "\n")
+	lines := strings.Count(newAccount(run("plain"), nil).readme().markdown(), "\n")
 	rapid.Check(t, func(t *rapid.T) {
-		name := "x" + rapid.String().Draw(t, "name")
-		if page := readme(run(name)).markdown(); strings.Count(page, "\n") != lines {
-			t.Fatalf("the name changed the page's lines:\n%s", page)
+		page := newAccount(run("x"+rapid.String().Draw(t, "name")), nil).readme()
+		if strings.Count(page.markdown(), "\n") != lines {
+			t.Fatalf("the name changed the page's lines:\n%s", page.markdown())
 		}
-		decoder := xml.NewDecoder(strings.NewReader(chart(run(name))))
-		for {
-			if _, err := decoder.Token(); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				t.Fatalf("the chart is not XML: %v", err)
+		for _, b := range page {
+			if chart, ok := b.(picture); ok {
+				if err := xml.Unmarshal([]byte(chart.svg()), new(struct{})); err != nil {
+					t.Fatalf("%s is not XML: %v", chart.file, err)
+				}
 			}
 		}
 	})
 }
 
 func TestDigits(t *testing.T) {
-	for x, want := range map[float64]string{0.000123456: "0.000123", 1: "1.00", 9.996: "10.0", 99.94: "99.9", 12345.6: "12346"} {
+	for x, want := range map[float64]string{
+		0.000123456: "0.000123", 1: "1.00", 9.996: "10.0", 99.94: "99.9", 12345.6: "12346",
+	} {
 		if got := digits(x); got != want {
 			t.Errorf("digits(%v) = %s, want %s", x, got, want)
 		}
@@ -365,24 +305,23 @@ func TestDigits(t *testing.T) {
 	})
 }
 
-func TestUnderLoad(t *testing.T) {
+func TestALoadTestAtAFixedRate(t *testing.T) {
 	var cases []results.Case
 	for _, connections := range []int{32, 1, 8} {
-		cases = append(cases, results.Case{Workload: "lookup", Rows: 1e6, Conditions: results.Conditions{Connections: connections, Rate: 9000}, Clients: []string{"flight", "pgx"}})
+		c := results.Case{Workload: "lookup", Rows: 1e6, Clients: []string{"flight", "pgx"}}
+		c.Connections, c.Rate = connections, 9000
+		cases = append(cases, c)
 	}
 	run := resultstest.Simulation{Cases: cases, Rounds: 6, Seconds: inventedSeconds, Noise: 0.07}.Run()
 	for i := range run.Samples {
 		s := &run.Samples[i]
 		latency := s.Seconds * float64(s.Connections+4) / 1000
-		s.QueriesPerSecond, s.P50Seconds, s.P95Seconds, s.P99Seconds = min(float64(s.Connections)/latency, 9000), latency, 2*latency, 5*latency
+		s.QueriesPerSecond = min(float64(s.Connections)/latency, 9000)
+		s.P50Seconds, s.P95Seconds, s.P99Seconds = latency, 2*latency, 5*latency
 	}
-	dir := t.TempDir()
-	if err := Write(dir, run); err != nil {
-		t.Fatal(err)
-	}
-	checkFile(t, "testdata/load.md", underLoad(summary.Cases(run)).markdown())
-	checkFile(t, "testdata/load.svg", read(t, filepath.Join(dir, loadFile)))
-	if page := read(t, filepath.Join(dir, readmeFile)); !strings.Contains(page, "(load.svg)") || !strings.Contains(page, "not kept up by pgx") {
-		t.Error(page)
-	}
+	report := writeReports(t, run)
+	checkFile(t, "testdata/load.md", loadTests(summary.Cases(run)).markdown())
+	checkFile(t, "testdata/load.svg", report(loadFile))
+	wantAll(t, report(readmeFile), "(load.svg)", "Rate not reached: pgx", "Median latency (ms)")
+	wantAll(t, report(benchFile), "/connections=8/rate=9000/query=latency/client=pgx")
 }

@@ -1,63 +1,96 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"flightbench/harness/internal/host/results"
-	"flightbench/harness/internal/host/summary"
+	"flightbench/harness/internal/host/verdict"
 )
 
-// A serverPair is one case on the plan's first server and on a later one.
-type serverPair struct{ first, other summary.Case }
+func gotSlower(c verdict.ServerChange) bool { return c.Change.Above(1) }
+func gotFaster(c verdict.ServerChange) bool { return c.Change.Below(1) }
 
-func serverPairs(p results.Plan, cases []summary.Case) (pairs []serverPair) {
-	index := summary.ByID(cases)
-	for _, c := range p.Cases {
-		for _, server := range p.Servers[1:] {
-			pairs = append(pairs, serverPair{index[c.On(p.Servers[0].Name)], index[c.On(server.Name)]})
-		}
+// changeWeight puts the clear slowdowns first, then the clear gains, and each by size.
+func changeWeight(c verdict.ServerChange) float64 {
+	switch size := sizeOf(c.Change); {
+	case gotSlower(c):
+		return 2 + size
+	case gotFaster(c):
+		return 1 + size
+	default:
+		return size
 	}
-	return pairs
 }
 
-// clients are those that ran on both servers.
-func (p serverPair) clients() []string {
-	return slices.DeleteFunc(slices.Clone(p.other.Clients), func(client string) bool { return !slices.Contains(p.first.Clients, client) })
+// serversAnswer says which server is faster, and by how much. Unless it is whole, it fits one screen.
+func serversAnswer(run results.Run, changes []verdict.ServerChange, whole bool) document {
+	answerWith := func(count int) document {
+		page := document{paragraph(serverSentences(changes)), serversTable(heaviest(changes, count, changeWeight))}
+		unclear := slices.ContainsFunc(changes, func(c verdict.ServerChange) bool { return !gotSlower(c) && !gotFaster(c) })
+		page.addSentences(
+			when(count < len(changes), fmt.Sprintf("These %d rows changed most; -detail has all %d.", count, len(changes))),
+			when(unclear, "A change marked ? may be chance: "+moreRounds(run.Plan)+"."),
+			"Medians of "+roundsOf(run.Plan)+", in which the servers took turns, on "+machineName(run.Record)+".")
+		return page
+	}
+	if whole {
+		return answerWith(len(changes))
+	}
+	return fitted(len(changes), answerWith)
 }
 
-// betweenServers sets each later server against the first, client by client.
-func betweenServers(p results.Plan, cases []summary.Case) document {
-	if len(p.Servers) < 2 {
-		return nil
-	}
-	first := p.Servers[0].Name
-	caption := fmt.Sprintf("A speed-up is a client's time on %s over its time on the other server in the same round, so above 1× the other is faster.", first)
-	page, pairs := document{heading{2, "Between servers"}, paragraph(caption)}, serverPairs(p, cases)
-	for _, queries := range [][]results.Metric{results.ConnectionMetrics(), {results.Throughput}, {results.MedianLatency}} {
-		if t := serversTable(first, pairs, queries); len(t) > 1 {
-			page.add(t)
-		}
-	}
-	return page
-}
-
-// serversTable has the pairs whose clients are compared by these queries.
-func serversTable(first string, pairs []serverPair, queries []results.Metric) table {
-	t := table{cells("Case", "Client")}
-	for _, query := range queries {
-		t[0] = append(t[0], cells(queryTitle(query), "on "+first, "speed-up")...)
-	}
-	for _, pair := range pairs {
-		if !slices.Equal(pair.other.ID.PrimaryMetrics(), queries) {
-			continue
-		}
-		for _, client := range pair.clients() {
-			row := []string{pair.other.ID.String(), client}
-			for _, query := range queries {
-				row = append(row, timing(query, pair.other.Time(client, query)), timing(query, pair.first.Time(client, query)), factor(pair.other.SpeedupOver(pair.first, client, query)))
+func serverSentences(changes []verdict.ServerChange) string {
+	var sentences []string
+	for _, changes := range groupBy(changes, func(c verdict.ServerChange) string { return c.Later.ID.Server }) {
+		first, later := changes[0].First.ID.Server, changes[0].Later.ID.Server
+		var parts []string
+		describe := func(word string, some []verdict.ServerChange) {
+			if len(some) == 0 {
+				return
 			}
-			t.addRow(row...)
+			most := slices.MaxFunc(some, func(a, b verdict.ServerChange) int {
+				return cmp.Compare(sizeOf(a.Change), sizeOf(b.Change))
+			})
+			parts = append(parts, fmt.Sprintf("%s than %s in %d of %s (time %s%s, for %s at %s)",
+				word, first, len(some), plural(len(changes), "comparison"), when(len(some) > 1, "up to "),
+				percentChange(most.Change.Median), most.Client, place(withoutServer(most.Later.ID), most.Metric)))
+		}
+		describe("slower", filter(changes, gotSlower))
+		describe("faster", filter(changes, gotFaster))
+		if len(parts) == 0 {
+			parts = []string{"not shown to be faster or slower than " + first}
+		}
+		sentences = append(sentences, "The server "+later+" is "+strings.Join(parts, ", and ")+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func withoutServer(id results.CaseID) results.CaseID {
+	id.Server = ""
+	return id
+}
+
+func serversTable(changes []verdict.ServerChange) table {
+	type section struct {
+		server, client string
+		metric         results.Metric
+	}
+	servers := distinct(changes, func(c verdict.ServerChange) string { return c.Later.ID.Server })
+	t := table{cells("Case", changes[0].First.ID.Server, strings.Join(servers, " or "), "Change", "95% interval")}
+	sectionOf := func(c verdict.ServerChange) section { return section{c.Later.ID.Server, c.Client, c.Metric} }
+	for _, changes := range groupBy(changes, sectionOf) {
+		s := sectionOf(changes[0])
+		t.addRow(s.client + when(len(servers) > 1, " on "+s.server) + ", " + withUnit(s.metric))
+		for _, c := range changes {
+			change, clear := asShown(c.Metric, c.Change), gotSlower(c) || gotFaster(c)
+			t = append(t, slices.Concat(
+				cells(shortTitle(withoutServer(c.Later.ID))),
+				cells(inUnit(c.Metric, c.First.Time(c.Client, c.Metric)), inUnit(c.Metric, c.Later.Time(c.Client, c.Metric))),
+				[]cell{{text: percentChange(change.Median) + when(!clear, "?"), strong: gotSlower(c)}},
+				cells(percentInterval(change))))
 		}
 	}
 	return t

@@ -9,23 +9,25 @@ import (
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/stats"
 	"flightbench/harness/internal/host/summary"
+	"flightbench/harness/internal/host/verdict"
 )
 
 // summaryFormat is raised only if a key changes its meaning or goes. docs/results.md describes the keys.
-const summaryFormat = 1
+const summaryFormat = 2
 
 type summaryJSON struct {
 	Format int `json:"format"`
-	// runJSON is nil beside a verdict on a typed table.
+	// runJSON is nil beside a verdict on a table of figures.
 	*runJSON
 	Verdict *verdictJSON `json:"verdict,omitempty"`
 }
 
 type runJSON struct {
 	Run      string            `json:"run"`
+	Label    string            `json:"label,omitempty"`
 	Complete bool              `json:"complete"`
 	Rounds   int               `json:"rounds"`
-	Setting  string            `json:"setting"`
+	Setup    string            `json:"setting"`
 	Cases    []caseJSON        `json:"cases"`
 	Servers  []serverRatioJSON `json:"server_ratios"`
 	Warnings []string          `json:"warnings"`
@@ -35,12 +37,13 @@ type runJSON struct {
 type caseJSON struct {
 	results.CaseID
 	Rounds  int           `json:"rounds"`
+	Failure string        `json:"failure,omitempty"`
 	Result  *results.Size `json:"result,omitempty"`
 	Link    *results.Link `json:"link,omitempty"`
 	Clients []clientJSON  `json:"clients"`
-	// Rivals has the fastest ordinary client at each query.
-	Rivals map[string]string `json:"rivals"`
-	Ratios []ratioJSON       `json:"ratios"`
+	// Fastest has the fastest standard client for each metric's key.
+	Fastest map[string]string `json:"rivals"`
+	Ratios  []ratioJSON       `json:"ratios"`
 }
 
 type clientJSON struct {
@@ -51,9 +54,9 @@ type clientJSON struct {
 }
 
 type ratioJSON struct {
-	Query  string `json:"query"`
-	Client string `json:"client"`
-	Over   string `json:"over"`
+	Metric results.Metric `json:"query"`
+	Client string         `json:"client"`
+	Over   string         `json:"over"`
 	estimateJSON
 	Outcome string `json:"outcome"`
 }
@@ -73,7 +76,7 @@ type estimateJSON struct {
 
 // rounded keeps nine digits, which every architecture computes alike.
 func rounded(x float64) float64 {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 9, 64), 64) // it was just formatted
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 9, 64), 64) // The number was just formatted.
 	return short
 }
 
@@ -85,55 +88,53 @@ func estimateOf(e stats.Estimate) estimateJSON {
 	return estimate
 }
 
-func ratioOf(query results.Metric, client, over string, speedup stats.Estimate) ratioJSON {
+func ratioOf(metric results.Metric, client, over string, speedup stats.Estimate) ratioJSON {
 	outcome := "inconclusive"
-	if certainlyAhead(speedup) {
+	if speedup.Above(1) {
 		outcome = "faster"
-	} else if certainlyAhead(speedup.Inverse()) {
+	} else if speedup.Below(1) {
 		outcome = "slower"
 	}
-	return ratioJSON{queryKey(query), client, over, estimateOf(speedup), outcome}
+	return ratioJSON{metric, client, over, estimateOf(speedup), outcome}
 }
 
 func summarise(run results.Run) *runJSON {
-	cases := summary.Cases(run)
 	s := &runJSON{
-		Run: run.ID, Complete: len(run.Samples) >= run.SampleCount(), Rounds: run.Plan.Rounds, Setting: strings.TrimSuffix(setting(run.Record), "."),
-		Servers: []serverRatioJSON{}, Warnings: append([]string{}, summary.Warnings(run)...), Notes: append([]string{}, runNotes(run)...),
+		Run: run.ID, Label: run.Label, Complete: len(run.Samples) >= run.SampleCount(), Rounds: run.Plan.Rounds,
+		Setup: Setup(run.Record), Servers: []serverRatioJSON{},
+		Warnings: orEmpty(warningsOf(run)), Notes: orEmpty(runNotes(run)),
 	}
-	for _, c := range cases {
+	for _, c := range summary.Cases(run) {
 		s.Cases = append(s.Cases, summariseCase(c))
 	}
-	for _, pair := range serverPairs(run.Plan, cases) {
-		for _, client := range pair.clients() {
-			for _, query := range pair.other.ID.PrimaryMetrics() {
-				if speedup := pair.other.SpeedupOver(pair.first, client, query); speedup.N > 0 {
-					s.Servers = append(s.Servers, serverRatioJSON{pair.other.ID, ratioOf(query, client, pair.first.ID.Server, speedup)})
-				}
-			}
-		}
+	for _, c := range verdict.BetweenServers(run) {
+		ratio := ratioOf(c.Metric, c.Client, c.First.ID.Server, c.Change.Inverse())
+		s.Servers = append(s.Servers, serverRatioJSON{c.Later.ID, ratio})
 	}
 	return s
 }
 
 func summariseCase(c summary.Case) caseJSON {
-	s := caseJSON{CaseID: c.ID, Rounds: c.Rounds, Result: c.Observed.Result, Link: c.Observed.Link, Clients: []clientJSON{}, Rivals: map[string]string{}, Ratios: []ratioJSON{}}
+	s := caseJSON{
+		CaseID: c.ID, Rounds: c.Rounds, Failure: c.Observed.Failure, Result: c.Observed.Result, Link: c.Observed.Link,
+		Clients: []clientJSON{}, Fastest: map[string]string{}, Ratios: []ratioJSON{},
+	}
 	for _, client := range c.Clients {
 		s.Clients = append(s.Clients, summariseClient(c, client))
 	}
-	for _, query := range c.ID.PrimaryMetrics() {
-		rival := c.FastestStandard(query)
-		if rival != "" {
-			s.Rivals[queryKey(query)] = rival
+	for _, metric := range c.ID.PrimaryMetrics() {
+		fastest := c.FastestStandard(metric, "")
+		if fastest != "" {
+			s.Fastest[metric.Key()] = fastest
 		}
-		for _, client := range c.Contenders() {
+		for _, client := range c.RealClients() {
 			for _, over := range c.Clients {
-				wanted := over == rival || c.Client(over).Reference || c.Class(client) == results.FlightClass
+				wanted := over == fastest || c.Client(over).Reference || c.Class(client) == results.FlightClass
 				if client == over || !wanted {
 					continue
 				}
-				if speedup := c.Speedup(client, over, query); speedup.N > 0 {
-					s.Ratios = append(s.Ratios, ratioOf(query, client, over, speedup))
+				if speedup := c.Speedup(client, over, metric); speedup.N > 0 {
+					s.Ratios = append(s.Ratios, ratioOf(metric, client, over, speedup))
 				}
 			}
 		}
@@ -142,7 +143,8 @@ func summariseCase(c summary.Case) caseJSON {
 }
 
 func summariseClient(c summary.Case, client string) clientJSON {
-	s := clientJSON{Client: client, Class: c.Class(client), Outcomes: map[results.Status]int{}, Medians: map[string]estimateJSON{}}
+	s := clientJSON{Client: client, Class: c.Class(client)}
+	s.Outcomes, s.Medians = map[results.Status]int{}, map[string]estimateJSON{}
 	for _, sample := range c.Samples {
 		if sample.Client == client {
 			s.Outcomes[sample.Status]++
@@ -165,12 +167,12 @@ func writeSummary(dir string, s summaryJSON) error {
 	if err := encoder.Encode(s); err != nil {
 		return err
 	}
-	return writeFile(dir, summaryFile, innermostObject.ReplaceAllStringFunc(text.String(), func(object string) string {
-		return lineBreak.ReplaceAllString(object, " ")
-	}))
+	joined := func(object string) string { return lineBreak.ReplaceAllString(object, " ") }
+	return writeFile(dir, summaryFile, innermostObject.ReplaceAllStringFunc(text.String(), joined))
 }
 
-// An object that holds no other goes on one line. JSON's strings have no line breaks, so these cannot match inside one.
+// An object that holds no other goes on one line.
+// JSON's strings have no line breaks, so these patterns cannot match inside a string.
 var (
 	innermostObject = regexp.MustCompile(`\{\n( +".*[^{\[\n]\n)+ +\}`)
 	lineBreak       = regexp.MustCompile(`\n +`)

@@ -8,85 +8,92 @@ import (
 )
 
 type verdictJSON struct {
-	Reference   string           `json:"reference"`
-	Measured    string           `json:"measured"`
-	Tolerance   float64          `json:"tolerance"`
-	Standing    verdict.Standing `json:"standing"`
-	Failed      bool             `json:"failed"`
-	SameAdapter bool             `json:"same_adapter"`
-	Conclusion  string           `json:"conclusion"`
-	Contests    []contestJSON    `json:"contests"`
-	Times       []timeChangeJSON `json:"times"`
-	Departures  []string         `json:"departures"`
-	NotJudged   []string         `json:"not_judged"`
-	Warnings    []string         `json:"warnings"`
+	Reference    string                `json:"reference"`
+	Measured     string                `json:"measured"`
+	Tolerance    float64               `json:"tolerance"`
+	Outcome      verdict.Outcome       `json:"standing"`
+	Failed       bool                  `json:"failed"`
+	SameAdapter  bool                  `json:"same_adapter"`
+	SameMachine  bool                  `json:"same_machine"`
+	Conclusion   string                `json:"conclusion"`
+	Cases        []judgedCaseJSON      `json:"contests"`
+	Times        []timeChangeJSON      `json:"times"`
+	WrongAnswers []verdict.WrongAnswer `json:"wrong_answers"`
+	Differences  []verdict.Difference  `json:"differences"`
+	Method       []string              `json:"departures"`
+	NotJudged    []string              `json:"not_judged"`
+	Warnings     []string              `json:"warnings"`
 }
 
-type contestJSON struct {
+type judgedCaseJSON struct {
 	results.CaseID
-	Query  string            `json:"query"`
+	Metric results.Metric    `json:"query"`
 	Steady bool              `json:"steady"`
 	Ratios []judgedRatioJSON `json:"ratios"`
-	Winner winnerJSON        `json:"winner"`
 }
 
-type claimJSON struct {
-	Outcome   verdict.Outcome   `json:"outcome"`
-	Binding   bool              `json:"binding"`
-	Exemption verdict.Exemption `json:"exemption,omitempty"`
-	Noisy     bool              `json:"too_noisy_in_reference"`
+type figureJSON struct {
+	Client    string       `json:"client"`
+	Reference estimateJSON `json:"reference"`
+	Measured  estimateJSON `json:"measured"`
+	Change    estimateJSON `json:"change"`
 }
 
-func claimOf(claim verdict.Claim) claimJSON {
-	return claimJSON{claim.Outcome, claim.Binding(), claim.Exemption, claim.Noisy}
+func figureOf(client string, f verdict.Figure) figureJSON {
+	return figureJSON{client, estimateOf(f.Reference), estimateOf(f.Measured), estimateOf(f.Change())}
+}
+
+type judgedRatioJSON struct {
+	figureJSON
+	Over       string         `json:"over"`
+	Figure     verdict.Status `json:"outcome"`
+	Conclusion verdict.Status `json:"conclusion"`
 }
 
 type timeChangeJSON struct {
 	results.CaseID
-	Query   string       `json:"query"`
-	Client  string       `json:"client"`
-	Change  estimateJSON `json:"change"`
-	Outcome string       `json:"outcome"`
+	Metric results.Metric `json:"query"`
+	figureJSON
+	Outcome string `json:"outcome,omitempty"`
 }
 
-type judgedRatioJSON struct {
-	Client       string       `json:"client"`
-	Over         string       `json:"over"`
-	MeasuredOver string       `json:"measured_over"`
-	OverRival    bool         `json:"over_rival"`
-	Reference    estimateJSON `json:"reference"`
-	Measured     estimateJSON `json:"measured"`
-	Change       estimateJSON `json:"change"`
-	claimJSON
-}
-
-type winnerJSON struct {
-	Reference string `json:"reference"`
-	Measured  string `json:"measured"`
-	claimJSON
+// orEmpty makes JSON write a list without items as [] and not as null.
+func orEmpty[Item any](items []Item) []Item {
+	return append([]Item{}, items...)
 }
 
 func summariseVerdict(v verdict.Verdict) *verdictJSON {
 	s := &verdictJSON{
 		Reference: v.Reference.Name, Measured: v.Measured.Name, Tolerance: v.Tolerance,
-		Standing: v.Standing(), Times: []timeChangeJSON{}, Departures: append([]string{}, v.Departures...),
-		Failed: v.Failed(), SameAdapter: v.SameAdapter, Conclusion: conclusion(v), Contests: []contestJSON{},
-		NotJudged: append([]string{}, unmatchedNotes(v.Unmatched)...),
-		Warnings:  append([]string{}, slices.Concat(doubts(v), sourceNotes("A", v.Reference), sourceNotes("B", v.Measured))...),
+		Outcome: v.Outcome(), Failed: v.Failure() != nil, Conclusion: conclusion(v),
+		SameAdapter: v.SameAdapter, SameMachine: v.SameMachine,
+		Cases: []judgedCaseJSON{}, Times: []timeChangeJSON{},
+		WrongAnswers: orEmpty(v.WrongAnswers), Differences: orEmpty(v.Differences),
+		Method:    orEmpty(slices.Concat(v.Reference.Method, v.Measured.Method)),
+		NotJudged: orEmpty(unmatchedNotes(v.Unmatched)),
+		Warnings:  orEmpty(slices.Concat(misreadings(v), sideNotes(v.Reference), sideNotes(v.Measured))),
 	}
-	for _, contest := range v.Contests {
-		winner := contest.Winner
-		c := contestJSON{CaseID: contest.Case, Query: queryKey(contest.Query), Steady: contest.Steady, Winner: winnerJSON{winner.Reference, winner.Measured, claimOf(winner.Claim)}}
-		for _, ratio := range contest.Ratios {
-			c.Ratios = append(c.Ratios, judgedRatioJSON{
-				ratio.Client, ratio.ReferenceOver, ratio.MeasuredOver, ratio.OverRival,
-				estimateOf(ratio.Reference), estimateOf(ratio.Measured), estimateOf(ratio.Change), claimOf(ratio.Claim),
-			})
+	for _, comparisons := range byCaseAndMetric(v) {
+		judged := judgedCaseJSON{CaseID: comparisons[0].Case, Metric: comparisons[0].Metric, Steady: comparisons[0].Steady}
+		for _, c := range comparisons {
+			judged.Ratios = append(judged.Ratios, judgedRatioJSON{figureOf(c.Client, c.Figure), c.Over, c.Status, c.Conclusion})
 		}
-		s.Contests = append(s.Contests, c)
+		s.Cases = append(s.Cases, judged)
 	}
-	for _, time := range v.TimeChanges {
-		s.Times = append(s.Times, timeChangeJSON{time.Case, queryKey(time.Query), time.Client, estimateOf(time.Change), timeOutcome(time)})
+	for _, t := range v.Times {
+		s.Times = append(s.Times, timeChangeJSON{t.Case, t.Metric, figureOf(t.Client, t.Figure), timeOutcome(v, t)})
 	}
 	return s
+}
+
+func timeOutcome(v verdict.Verdict, t verdict.Time) string {
+	switch {
+	case !v.SameMachine:
+		return ""
+	case t.Slower():
+		return "slower"
+	case t.Status == verdict.Differs:
+		return "faster"
+	}
+	return string(t.Status)
 }

@@ -1,5 +1,7 @@
 package results
 
+import "fmt"
+
 // A Metric selects one of a sample's timings. Two different metrics are never compared.
 type Metric int
 
@@ -12,8 +14,8 @@ const (
 )
 
 var metricNames = [...]struct{ key, words string }{
-	ReusedConnection: {"second", "second query"},
-	NewConnection:    {"first", "first query"},
+	ReusedConnection: {"second", "reused connection"},
+	NewConnection:    {"first", "new connection"},
 	Throughput:       {"throughput", "throughput"},
 	MedianLatency:    {"latency", "median latency"},
 }
@@ -58,4 +60,24 @@ func (s Sample) Time(m Metric) float64 {
 		return 0
 	}
 	return 1 / s.QueriesPerSecond
+}
+
+// Metrics lists every metric, in the order that reports show them.
+func Metrics() []Metric {
+	return []Metric{NewConnection, ReusedConnection, Throughput, MedianLatency}
+}
+
+// MarshalText writes the metric's key.
+func (m Metric) MarshalText() ([]byte, error) {
+	return []byte(m.Key()), nil
+}
+
+// UnmarshalText reads a metric's key.
+func (m *Metric) UnmarshalText(key []byte) error {
+	for _, *m = range Metrics() {
+		if m.Key() == string(key) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a metric", key)
 }

@@ -19,18 +19,30 @@ const MinRounds = 6
 
 // An Estimate is a median with its interval.
 type Estimate struct {
-	N      int // values behind it; with none, the other fields are zero
-	Median float64
+	// N counts the values. With none, the other fields are zero.
+	N      int     `json:"n"`
+	Median float64 `json:"median"`
 	// Low and High equal Median if there are too few values for an interval.
-	Low, High float64
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
 	// Confidence is the interval's level, or zero without one. It is less than
 	// was asked for if even the whole range of the values cannot give that.
-	Confidence float64
+	Confidence float64 `json:"confidence"`
 }
 
 // HasInterval reports whether there were enough values for an interval.
 func (e Estimate) HasInterval() bool {
 	return e.Confidence > 0
+}
+
+// Above reports whether the whole interval lies above a limit.
+func (e Estimate) Above(limit float64) bool {
+	return e.HasInterval() && e.Low > limit
+}
+
+// Below reports whether the whole interval lies below a limit.
+func (e Estimate) Below(limit float64) bool {
+	return e.HasInterval() && e.High < limit
 }
 
 // Over returns the estimate divided by a positive number.
@@ -99,7 +111,8 @@ func Change(before, after Estimate) Estimate {
 	}
 	factor := after.Median / before.Median
 	change := Estimate{N: min(before.N, after.N), Median: factor, Low: factor, High: factor}
-	if change.Confidence = min(before.Confidence, after.Confidence); change.HasInterval() {
+	change.Confidence = min(before.Confidence, after.Confidence)
+	if change.HasInterval() {
 		change.Low /= math.Exp(math.Hypot(math.Log(after.Median/after.Low), math.Log(before.High/before.Median)))
 		change.High *= math.Exp(math.Hypot(math.Log(after.High/after.Median), math.Log(before.Median/before.Low)))
 	}
@@ -114,7 +127,8 @@ func Shift(before, after []float64) (shift, chance float64) {
 	meanBefore, varianceBefore := stat.MeanVariance(before, nil)
 	meanAfter, varianceAfter := stat.MeanVariance(after, nil)
 	m, n := float64(len(before)), float64(len(after))
-	if shift = meanAfter - meanBefore; shift == 0 {
+	shift = meanAfter - meanBefore
+	if shift == 0 {
 		return 0, 1
 	}
 	spread := math.Sqrt(((m-1)*varianceBefore + (n-1)*varianceAfter) / (m + n - 2) * (1/m + 1/n))

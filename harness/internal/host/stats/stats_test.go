@@ -95,7 +95,8 @@ func TestKnownIntervals(t *testing.T) {
 	// Arms of 3 and 4 make one of 5, and a high before makes a low change.
 	before := Estimate{N: 10, Median: 1, Low: 1, High: math.Exp(3), Confidence: 0.95}
 	after := Estimate{N: 10, Median: 2, Low: 2 / math.Exp(4), High: 3, Confidence: 0.99}
-	if e := Change(before, after); e.Median != 2 || !near(e.Low, 2/math.Exp(5)) || !near(e.High, 3) || e.Confidence != 0.95 {
+	e := Change(before, after)
+	if e.Median != 2 || !near(e.Low, 2/math.Exp(5)) || !near(e.High, 3) || e.Confidence != 0.95 {
 		t.Errorf("change: %+v", e)
 	}
 }
@@ -104,7 +105,8 @@ func TestTooFewValuesGiveNoInterval(t *testing.T) {
 	values := []float64{1, 2, 3, 4, 5, 6}
 	for n := range len(values) + 1 {
 		median := Median(values[:n], Confidence)
-		for _, e := range []Estimate{median, MedianRatio(values[:n], Confidence), Change(Median(values, Confidence), median)} {
+		change := Change(Median(values, Confidence), median)
+		for _, e := range []Estimate{median, MedianRatio(values[:n], Confidence), change} {
 			if e.N != n || e.HasInterval() != (n >= MinRounds) {
 				t.Errorf("%d values: %+v", n, e)
 			}

@@ -16,7 +16,7 @@ type Case struct {
 	Observed results.ObservedCase
 	// Rounds is how many were planned.
 	Rounds int
-	// Clients lists clients and limits, with or without good samples.
+	// Clients lists the clients and the baselines, with or without good samples.
 	Clients []string
 	Samples []results.Sample
 
@@ -30,8 +30,10 @@ func Cases(run results.Run) []Case {
 	var cases []Case
 	observed, places := run.Observed.ByCase(), map[results.CaseID]int{}
 	add := func(id results.CaseID, rounds int, clients []string) {
-		c := Case{ID: id, Workload: run.Plan.Workload(id.Workload), Observed: observed[id], Rounds: rounds, Clients: clients}
-		c.plan, c.byClient = &run.Plan, map[string][]results.Sample{}
+		c := Case{
+			ID: id, Workload: run.Plan.Workload(id.Workload), Observed: observed[id], Rounds: rounds, Clients: clients,
+			plan: &run.Plan, byClient: map[string][]results.Sample{},
+		}
 		for _, client := range clients {
 			c.byClient[client] = nil
 		}
@@ -50,7 +52,8 @@ func Cases(run results.Run) []Case {
 		if _, known := c.byClient[sample.Client]; !known {
 			c.Clients = append(c.Clients, sample.Client)
 		}
-		c.Samples, c.byClient[sample.Client] = append(c.Samples, sample), append(c.byClient[sample.Client], sample)
+		c.Samples = append(c.Samples, sample)
+		c.byClient[sample.Client] = append(c.byClient[sample.Client], sample)
 	}
 	return cases
 }
@@ -77,38 +80,14 @@ func (c Case) Class(client string) results.Class {
 	return c.Client(client).Class
 }
 
-// Roles names the clients that a report is built around. One that the run lacks is empty.
-type Roles struct {
-	// Subject is the plain Flight client.
-	Subject string
-	// Baseline is the client that every speed-up is also given against.
-	Baseline string
+// RealClients returns the case's clients without the baselines.
+func (c Case) RealClients() []string {
+	return slices.DeleteFunc(slices.Clone(c.Clients), func(client string) bool {
+		return c.Class(client) == results.BaselineClass
+	})
 }
 
-// RolesOf finds the roles among a plan's clients.
-func RolesOf(p results.Plan) (roles Roles) {
-	for _, client := range slices.Backward(p.Clients) {
-		switch {
-		case client.Reference:
-			roles.Baseline = client.Name
-		case client.Class == results.FlightClass && client.Variant == "":
-			roles.Subject = client.Name
-		}
-	}
-	return roles
-}
-
-// Roles returns those of the case's run.
-func (c Case) Roles() Roles {
-	return RolesOf(*c.plan)
-}
-
-// Contenders returns the case's clients without the limits.
-func (c Case) Contenders() []string {
-	return slices.DeleteFunc(slices.Clone(c.Clients), func(client string) bool { return c.Class(client) == results.BaselineClass })
-}
-
-// Baselines returns the case's limits.
+// Baselines returns the case's baselines.
 func (c Case) Baselines() []string {
 	return c.ofClass(results.BaselineClass)
 }
@@ -119,15 +98,17 @@ func (c Case) ofClass(class results.Class) []string {
 
 // Failures returns the client's samples that are not OK.
 func (c Case) Failures(client string) []results.Sample {
-	return slices.DeleteFunc(slices.Clone(c.byClient[client]), func(s results.Sample) bool { return s.Status == results.OK })
+	return slices.DeleteFunc(slices.Clone(c.byClient[client]), func(s results.Sample) bool {
+		return s.Status == results.OK
+	})
 }
 
 // A Figure is one number of a sample, and zero if that was not measured.
 type Figure func(results.Sample) float64
 
-// TimeOf is the figure of one query's seconds.
-func TimeOf(query results.Metric) Figure {
-	return func(s results.Sample) float64 { return s.Time(query) }
+// TimeOf is the figure of one metric's seconds.
+func TimeOf(metric results.Metric) Figure {
+	return func(s results.Sample) float64 { return s.Time(metric) }
 }
 
 // Values returns a figure of each of the client's good samples that measured it.
@@ -145,9 +126,9 @@ func (c Case) Median(client string, figure Figure) stats.Estimate {
 	return stats.Median(c.Values(client, figure), stats.Confidence)
 }
 
-// Time estimates the seconds that the client takes for one of its queries.
-func (c Case) Time(client string, query results.Metric) stats.Estimate {
-	return c.Median(client, TimeOf(query))
+// Time estimates a client's median seconds.
+func (c Case) Time(client string, metric results.Metric) stats.Estimate {
+	return c.Median(client, TimeOf(metric))
 }
 
 // paired returns a figure of over's samples divided by that of under's, for each round in which both are good.
@@ -168,15 +149,9 @@ func paired(over, under []results.Sample, figure Figure) []float64 {
 	return ratios
 }
 
-// Speedups returns the baseline's time over the client's, for each round in
-// which both have a good sample.
-func (c Case) Speedups(client, baseline string, query results.Metric) []float64 {
-	return paired(c.byClient[baseline], c.byClient[client], TimeOf(query))
-}
-
-// Speedup estimates how many times faster the client is than the baseline.
-func (c Case) Speedup(client, baseline string, query results.Metric) stats.Estimate {
-	return c.Ratio(baseline, client, TimeOf(query))
+// Speedup estimates the other client's time divided by this client's, round by round.
+func (c Case) Speedup(client, other string, metric results.Metric) stats.Estimate {
+	return c.Ratio(other, client, TimeOf(metric))
 }
 
 // Ratio estimates one client's figure over another's, round by round.
@@ -186,23 +161,45 @@ func (c Case) Ratio(over, under string, figure Figure) stats.Estimate {
 
 // SpeedupOver estimates how many times faster the client is here than in the
 // same case on another server, whose samples share their rounds with these.
-func (c Case) SpeedupOver(other Case, client string, query results.Metric) stats.Estimate {
-	return stats.MedianRatio(paired(other.byClient[client], c.byClient[client], TimeOf(query)), stats.Confidence)
+func (c Case) SpeedupOver(other Case, client string, metric results.Metric) stats.Estimate {
+	return stats.MedianRatio(paired(other.byClient[client], c.byClient[client], TimeOf(metric)), stats.Confidence)
 }
 
-// Fastest returns the one of clients with the lowest median time, or "" if
+// Fastest returns the client with the lowest median time, or "" if
 // none has a time.
-func (c Case) Fastest(clients []string, query results.Metric) string {
+func (c Case) Fastest(clients []string, metric results.Metric) string {
 	fastest, best := "", 0.0
 	for _, client := range clients {
-		if time := c.Time(client, query); time.N > 0 && (fastest == "" || time.Median < best) {
+		if time := c.Time(client, metric); time.N > 0 && (fastest == "" || time.Median < best) {
 			fastest, best = client, time.Median
 		}
 	}
 	return fastest
 }
 
-// FastestStandard returns the fastest ordinary client, apart from any that are left out, or "" if none has a time.
-func (c Case) FastestStandard(query results.Metric, leftOut ...string) string {
-	return c.Fastest(slices.DeleteFunc(c.ofClass(results.StandardClass), func(client string) bool { return slices.Contains(leftOut, client) }), query)
+// FastestStandard returns the fastest standard client other than this client, or "" if none has a time.
+func (c Case) FastestStandard(metric results.Metric, except string) string {
+	others := slices.DeleteFunc(c.ofClass(results.StandardClass), func(client string) bool { return client == except })
+	return c.Fastest(others, metric)
+}
+
+// Split divides some of the case's clients into subjects and the built-in standard clients that each subject is
+// compared with. If either part would be empty, all the clients are compared with libpq, or else with the first.
+func (c Case) Split(clients []string) (subjects, others []string) {
+	anchor := 0
+	for i, name := range clients {
+		client := c.Client(name)
+		if client.Reference {
+			anchor = i
+		}
+		if client.Class == results.StandardClass && !client.Custom {
+			others = append(others, name)
+		} else {
+			subjects = append(subjects, name)
+		}
+	}
+	if len(clients) > 0 && (len(subjects) == 0 || len(others) == 0) {
+		return slices.Delete(slices.Clone(clients), anchor, anchor+1), []string{clients[anchor]}
+	}
+	return subjects, others
 }

@@ -16,7 +16,7 @@ const (
 	driftRisk = 0.01
 )
 
-// driftAmong returns the measure of drift for one of that many cases, which share the risk.
+// driftAmong returns the test for drift in one case. All the run's cases share the risk of a false warning.
 func driftAmong(cases int) func(Case) string {
 	return func(c Case) string {
 		levels := roundLevels(c)
@@ -27,19 +27,24 @@ func driftAmong(cases int) func(Case) string {
 		if chance > driftRisk/float64(cases) || math.Abs(shift) <= math.Log(driftLimit) {
 			return ""
 		}
+		if c.ID.PrimaryMetrics()[0] == results.Throughput {
+			return fmt.Sprintf("throughput %+.0f%%", 100*math.Expm1(-shift))
+		}
 		return fmt.Sprintf("times %+.0f%%", 100*math.Expm1(shift))
 	}
 }
 
-// roundLevels gives each round one figure, since its samples share their noise:
-// the median logarithm of its second queries, each over its client's usual time.
+// roundLevels gives each round one figure, since its samples share their noise: the median
+// logarithm of its times, each over its client's usual time. A load test's time is its throughput or latency.
 func roundLevels(c Case) (levels []float64) {
+	metrics := c.ID.PrimaryMetrics()
+	metric := metrics[len(metrics)-1]
 	byRound := map[int][]float64{}
 	for _, client := range c.Clients {
-		usual := c.Time(client, results.ReusedConnection).Median
+		usual := c.Time(client, metric).Median
 		for _, sample := range c.byClient[client] {
-			if sample.Status == results.OK && sample.Seconds > 0 {
-				byRound[sample.Round] = append(byRound[sample.Round], math.Log(sample.Seconds/usual))
+			if sample.Status == results.OK && sample.Time(metric) > 0 {
+				byRound[sample.Round] = append(byRound[sample.Round], math.Log(sample.Time(metric)/usual))
 			}
 		}
 	}

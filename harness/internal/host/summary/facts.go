@@ -15,10 +15,23 @@ type Fact struct {
 	Value string
 	// Itemised marks one entry of a long list: a setting, a package or a module.
 	Itemised bool
-	// OfMachine marks a fact about the machine. Price is its number, if it was measured and so has noise.
-	OfMachine bool
-	Price     float64
+	// Topic is set if a difference in this fact may well explain a different figure.
+	Topic Topic
+	// Calibration is the fact's number, if it was measured and so has noise.
+	Calibration float64
 }
+
+// A Topic groups the facts that bear most on a figure.
+type Topic string
+
+// The topics.
+const (
+	MachineTopic  Topic = "machine"
+	AdapterTopic  Topic = "adapter"
+	PostgresTopic Topic = "postgres"
+	GoTopic       Topic = "go"
+	SettingsTopic Topic = "settings"
+)
 
 // Facts lists what the record says apart from its cases. What is unknown, zero
 // or false is left out.
@@ -27,12 +40,13 @@ func Facts(record results.Record) []Fact {
 	build := environment.Build
 
 	facts := machineFacts(environment)
-	add := func(name, value string) {
+	addTo := func(topic Topic, name, value string) {
 		if value != "" {
-			facts = append(facts, Fact{Name: name, Value: value})
+			facts = append(facts, Fact{Name: name, Value: value, Topic: topic})
 		}
 	}
-	add("Runtime", string(plan.Runtime)+when(plan.External(), ", with a server that was already running"))
+	add := func(name, value string) { addTo("", name, value) }
+	addTo(SettingsTopic, "Runtime", string(plan.Runtime)+when(plan.External(), ", with a server that was already running"))
 	if docker := environment.Docker; docker != nil {
 		add("Docker", engineName(*docker))
 	}
@@ -43,20 +57,21 @@ func Facts(record results.Record) []Fact {
 		}
 		add("Server's machine: Docker", engineName(host.Docker))
 	}
-	add("Server limits", limits(environment.ServerResources))
-	add("Client limits", limits(environment.ClientResources))
+	addTo(MachineTopic, "Server's resources", resources(environment.ServerResources))
+	addTo(MachineTopic, "Client's resources", resources(environment.ClientResources))
 	add("Server and client share", join(when(environment.CPUsOverlap, "CPUs"), when(environment.SharedCores, "cores")))
 	add("Not isolated", strings.Join(environment.NotIsolated, " "))
 	add("Link's CPUs", plan.LinkCPUs)
 	servers := plan.Servers
-	if len(servers) == 0 { // a typed table has only an environment
+	if len(servers) == 0 { // A table of figures has only an environment.
 		servers = []results.Server{{}}
 	}
 	for _, server := range servers {
 		of, env := when(server.Name != "", " of "+server.Name), record.EnvironmentOf(server.Name)
-		add("PostgreSQL"+of, env.Postgres.Version)
-		add("Adapter"+of, AdapterName(env.Adapter))
+		addTo(PostgresTopic, "PostgreSQL"+of, env.Postgres.Version)
+		addTo(AdapterTopic, "Adapter"+of, AdapterName(env.Adapter))
 		add("Base image"+of, server.Base)
+		add("Revision"+of, join(server.Revision, server.Commit))
 	}
 	for _, image := range environment.Images {
 		add("Image of the "+imageRole(image), image.Name+" "+imageIdentity(image))
@@ -64,7 +79,7 @@ func Facts(record results.Record) []Fact {
 	add("flightbench", build.Version)
 	add("Clients' protocol", count(environment.Protocol))
 	add("Commit", join(build.Commit, when(build.Dirty, "with uncommitted changes")))
-	add("Go", join(build.GoVersion, strings.Join(build.GoSettings, " ")))
+	addTo(GoTopic, "Go", join(build.GoVersion, strings.Join(build.GoSettings, " ")))
 	add("Rounds", when(plan.Rounds > 0, Rounds(plan)))
 	add("Seeds", when(plan.Rounds > 0, fmt.Sprintf("data %d, order %d", plan.Seeds.Data, plan.Seeds.Order)))
 	return append(facts, itemisedFacts(record)...)
@@ -74,11 +89,13 @@ func itemisedFacts(record results.Record) []Fact {
 	environment := record.Environment
 	var facts []Fact
 	for _, setting := range SettingsInForce(record) {
-		facts = append(facts, Fact{Name: "Setting " + setting.Name, Value: setting.Value, Itemised: true})
+		name := "Setting " + setting.Name
+		facts = append(facts, Fact{Name: name, Value: setting.Value, Itemised: true, Topic: SettingsTopic})
 	}
 	for _, image := range environment.Images {
 		for _, p := range image.Packages {
-			facts = append(facts, Fact{Name: fmt.Sprintf("Package %s (%s)", p.Name, imageRole(image)), Value: p.Version, Itemised: true})
+			name := fmt.Sprintf("Package %s (%s)", p.Name, imageRole(image))
+			facts = append(facts, Fact{Name: name, Value: p.Version, Itemised: true})
 		}
 	}
 	for _, module := range environment.Build.Modules {
@@ -122,7 +139,7 @@ func FormatBytes(bytes int64) string {
 	return fmt.Sprintf("%.3g %s", value, unit)
 }
 
-func limits(l results.Resources) string {
+func resources(l results.Resources) string {
 	return join(when(l.CPUs != "", "CPU "+l.CPUs), size(l.MemoryBytes))
 }
 

@@ -11,9 +11,9 @@ import (
 
 // machineFacts describes the machine, and where on it each side ran.
 func machineFacts(environment results.Environment) []Fact {
-	machine, character := environment.Machine, environment.Calibration
-	price := func(name string, value float64, unit string) Fact {
-		return Fact{Name: name, Value: when(value != 0, fmt.Sprintf("%.3g %s", value, unit)), Price: value}
+	machine, calibration := environment.Machine, environment.Calibration
+	measured := func(name string, value float64, unit string) Fact {
+		return Fact{Name: name, Value: when(value != 0, fmt.Sprintf("%.3g %s", value, unit)), Calibration: value}
 	}
 	facts := slices.DeleteFunc([]Fact{
 		{Name: "CPU", Value: machine.CPUModel},
@@ -26,10 +26,10 @@ func machineFacts(environment results.Environment) []Fact {
 		{Name: "Client's cores", Value: placement(environment.ClientPlacement)},
 		{Name: "Memory", Value: size(machine.MemoryBytes)},
 		{Name: "Swap", Value: size(machine.SwapBytes)},
-		price("First touch of shared memory", character.SharedTouchSeconds*1e6, "µs for 4 KiB"),
-		price("First touch of private memory", character.PrivateTouchSeconds*1e6, "µs for 4 KiB"),
-		price("Memory bandwidth", character.CopyBytesPerSecond/1e9, "GB/s"),
-		price("Loopback round trip", character.RoundTripSeconds*1e6, "µs"),
+		measured("Page fault in shared memory", calibration.SharedTouchSeconds*1e6, "µs"),
+		measured("Page fault in private memory", calibration.PrivateTouchSeconds*1e6, "µs"),
+		measured("Memory bandwidth", calibration.CopyBytesPerSecond/1e9, "GB/s"),
+		measured("Loopback round trip", calibration.RoundTripSeconds*1e6, "µs"),
 		{Name: "Architecture", Value: machine.Architecture},
 		{Name: "Virtual machine", Value: when(machine.Virtualised, "yes")},
 		{Name: "Governor", Value: machine.Governor},
@@ -39,13 +39,14 @@ func machineFacts(environment results.Environment) []Fact {
 		{Name: "cgroup version", Value: count(machine.CgroupVersion)},
 	}, func(fact Fact) bool { return fact.Value == "" })
 	for i := range facts {
-		facts[i].OfMachine = true
+		facts[i].Topic = MachineTopic
 	}
 	return facts
 }
 
 func placement(p results.Placement) string {
-	return join(count(p.Cores), strings.Join(p.Kinds, " and "), when(p.Sockets != "", "socket "+p.Sockets), when(p.Nodes != "", "node "+p.Nodes))
+	return join(count(p.Cores), strings.Join(p.Kinds, " and "), when(p.Sockets != "", "socket "+p.Sockets),
+		when(p.Nodes != "", "node "+p.Nodes), when(p.L3Caches > 0, "L3 caches: "+count(p.L3Caches)))
 }
 
 func engineName(engine results.Engine) string {
@@ -59,37 +60,49 @@ func imageIdentity(image results.Image) string {
 }
 
 // PlacementWarnings says what is unfair about where the two sides run.
-func PlacementWarnings(environment results.Environment) []string {
-	var warnings []string
+func PlacementWarnings(environment results.Environment) (sentences []string) {
+	for _, warning := range placementWarnings(environment) {
+		sentences = append(sentences, warning.String())
+	}
+	return sentences
+}
+
+func placementWarnings(environment results.Environment) (all warnings) {
 	switch {
 	case environment.CPUsOverlap:
-		warnings = append(warnings, "Shared CPUs: the server and the client take turns on the same CPUs, so their work cannot overlap freely.")
+		all.add("Shared CPUs", "the server and the client take turns on the same CPUs, so their work cannot overlap.")
 	case environment.SharedCores:
-		warnings = append(warnings, "Shared cores: the server and the client run on SMT siblings of one core, and slow each other down.")
+		all.add("Shared cores", "the server and the client run on SMT siblings of one core, and slow each other down.")
 	}
 	server, client := environment.ServerPlacement, environment.ClientPlacement
 	if server.Cores == 0 {
-		server = client // the server was already running, somewhere
+		server = client // The server was already running, so its cores are unknown.
 	}
 	if len(server.Kinds) > 1 || !slices.Equal(server.Kinds, client.Kinds) {
-		warnings = append(warnings, fmt.Sprintf("Unlike cores: the server has %s cores and the client %s cores. "+
-			"Slower cores under the client favour the protocol that leaves it less to do. Choose one kind with -servercpus and -clientcpus.",
-			strings.Join(server.Kinds, " and "), strings.Join(client.Kinds, " and ")))
+		all.add("Unlike cores", "the server has %s cores and the client %s cores. "+
+			"Slower cores under the client favour the protocol that leaves the client less to do. "+
+			"Choose one kind with -servercpus and -clientcpus.",
+			strings.Join(server.Kinds, " and "), strings.Join(client.Kinds, " and "))
 	}
 	if strings.ContainsAny(server.Nodes, ",-") || server.Nodes != client.Nodes {
-		warnings = append(warnings, fmt.Sprintf("Several NUMA nodes: the server is on %s and the client on %s, so data crosses between them. "+
-			"Choose one node with -servercpus and -clientcpus.", server.Nodes, client.Nodes))
+		all.add("Several NUMA nodes", "the server is on %s and the client on %s, so data crosses between them. "+
+			"Choose one node with -servercpus and -clientcpus.", server.Nodes, client.Nodes)
 	}
-	return warnings
+	if max(server.L3Caches, client.L3Caches) > 1 {
+		all.add("Several L3 caches", "one side's cores do not share an L3 cache, so its times depend on where "+
+			"its processes run. Choose cores of one cache with -servercpus and -clientcpus.")
+	}
+	return all
 }
 
-func machineWarnings(environment results.Environment) []string {
-	warnings := PlacementWarnings(environment)
+func machineWarnings(environment results.Environment) warnings {
+	all := placementWarnings(environment)
 	if governor := environment.Machine.Governor; governor != "" && governor != "performance" {
-		warnings = append(warnings, fmt.Sprintf("Power saving: the CPU governor is %s, so the clock speed follows the load. Set it to performance.", governor))
+		all.add("Power saving", "the CPU governor is %s, so the clock speed varies. Set it to performance.", governor)
 	}
 	if environment.Machine.Virtualised {
-		warnings = append(warnings, "Virtual machine: its CPUs may share cores and caches with other guests, and touching new memory costs more than on bare metal.")
+		all.add("Virtual machine", "its CPUs may share cores and caches with other guests, "+
+			"and page faults cost more than on bare metal.")
 	}
-	return warnings
+	return all
 }

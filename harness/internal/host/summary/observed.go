@@ -16,21 +16,21 @@ const (
 )
 
 // caseWarnings says what the servers revealed that makes a case mean less than its name.
-func caseWarnings(cases []Case) []string {
-	var empty, lopsided, links, weak, behind []string
+func caseWarnings(cases []Case) (all warnings) {
+	var empty, uneven, links, weak, behind []string
 	for _, c := range cases {
 		if size := c.Observed.Result; size != nil && size.Rows == 0 {
 			empty = append(empty, c.ID.String())
 		}
 		if check := c.Workload.Check; check != results.CheckValues {
-			what := map[results.Check]string{results.CheckCount: "only the number of rows", results.CheckNone: "nothing of the answers"}[check]
-			if text := fmt.Sprintf("in %s, %s was checked", c.ID.Workload, what); !slices.Contains(weak, text) {
+			if text := "in " + c.ID.Workload + ", " + weakChecks[check]; !slices.Contains(weak, text) {
 				weak = append(weak, text)
 			}
 		}
 		for _, client := range c.Clients {
 			const keptUp = 0.95
-			if rate := c.Median(client, func(s results.Sample) float64 { return s.QueriesPerSecond }); rate.N > 0 && rate.Median < keptUp*float64(c.ID.Rate) {
+			rate := c.Median(client, func(s results.Sample) float64 { return s.QueriesPerSecond })
+			if rate.N > 0 && rate.Median < keptUp*float64(c.ID.Rate) {
 				behind = append(behind, client+" in "+c.ID.String())
 			}
 		}
@@ -38,33 +38,42 @@ func caseWarnings(cases []Case) []string {
 			return slices.ContainsFunc(c.Samples, func(s results.Sample) bool { return s.Encryption == e })
 		}
 		if has(results.Encrypted) && has(results.Unencrypted) {
-			lopsided = append(lopsided, c.ID.String())
+			uneven = append(uneven, c.ID.String())
 		}
-		if link := c.Observed.Link; link != nil && !holds(*link) {
-			links = append(links, fmt.Sprintf("%s had %s, not %s", c.ID, LinkQuality(link.Measured), LinkQuality(link.Asked)))
+		if link := c.Observed.Link; link != nil && !asAsked(*link) {
+			measured, asked := LinkQuality(link.Measured), LinkQuality(link.Asked)
+			links = append(links, fmt.Sprintf("%s had %s, not %s", c.ID, measured, asked))
 		}
 	}
-	var warnings []string
-	warn := func(format string, items []string) {
+	warn := func(items []string, topic, format string) {
 		if len(items) > 0 {
-			warnings = append(warnings, fmt.Sprintf(format, strings.Join(items, "; ")))
+			all.add(topic, format, strings.Join(items, "; "))
 		}
 	}
-	warn("Empty result: the query returns no rows in %s, so these times say nothing of moving rows.", empty)
-	warn("Weaker check: %s.", weak)
-	warn("The rate was not kept up by %s. The queue grew, so these latencies depend on how long a sample lasts.", behind)
-	warn("Uneven TLS: in %s only one of the two protocols was encrypted. Make sslmode and the Flight address agree.", lopsided)
-	warn("The machine could not hold the link: %s. Give it a spare core, or ask for a slower link.", links)
-	return warnings
+	warn(empty, "Empty result", "the query returns no rows in %s, so these times say nothing about moving rows.")
+	warn(weak, "Weaker check", "%s.")
+	warn(behind, "Rate not reached",
+		"%s fell behind. The queue grew, so these latencies depend on how long a sample lasts.")
+	warn(uneven, "Uneven TLS",
+		"in %s only one of the two protocols was encrypted. Make sslmode and the Flight address agree.")
+	warn(links, "Inexact link", "%s. Give the link a spare core, or ask for a slower link.")
+	return all
 }
 
-func holds(link results.Link) bool {
+var weakChecks = map[results.Check]string{
+	results.CheckCount: "only the number of rows was checked",
+	results.CheckNone:  "the answers were not checked",
+}
+
+func asAsked(link results.Link) bool {
 	asked, measured := link.Asked, link.Measured
-	return math.Abs(measured.RoundTripSeconds-asked.RoundTripSeconds) <= max(linkTolerance*asked.RoundTripSeconds, roundTripTolerance) &&
+	delayError := math.Abs(measured.RoundTripSeconds - asked.RoundTripSeconds)
+	return delayError <= max(linkTolerance*asked.RoundTripSeconds, roundTripTolerance) &&
 		math.Abs(measured.BitsPerSecond-asked.BitsPerSecond) <= linkTolerance*asked.BitsPerSecond
 }
 
 // LinkQuality writes a round trip and a rate.
 func LinkQuality(quality results.LinkQuality) string {
-	return fmt.Sprintf("%.4g ms and %.5g Mbit/s", math.Round(quality.RoundTripSeconds*1e5)/1e2, math.Round(quality.BitsPerSecond/1e4)/1e2)
+	milliseconds, megabits := math.Round(quality.RoundTripSeconds*1e5)/1e2, math.Round(quality.BitsPerSecond/1e4)/1e2
+	return fmt.Sprintf("%.4g ms and %.5g Mbit/s", milliseconds, megabits)
 }

@@ -10,9 +10,11 @@ import (
 )
 
 // SettingsInForce lists the settings that were not at their default in the
-// measured sessions. One that varied has each value, and where it held.
+// measured sessions. A setting that varied has each value, and where it held.
 func SettingsInForce(record results.Record) []results.Setting {
-	cases := slices.DeleteFunc(slices.Clone(record.Observed.Cases), func(c results.ObservedCase) bool { return c.Result == nil })
+	cases := slices.DeleteFunc(slices.Clone(record.Observed.Cases), func(c results.ObservedCase) bool {
+		return c.Result == nil
+	})
 	values := map[string]map[results.CaseID]string{}
 	for _, c := range cases {
 		for _, setting := range c.Settings {
@@ -26,7 +28,7 @@ func SettingsInForce(record results.Record) []results.Setting {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		settings = append(settings, results.Setting{Name: name, Value: describeValues(cases, values[name])})
 	}
-	if len(cases) == 0 { // format 1 and typed tables know only the server's
+	if len(cases) == 0 { // Format 1 and tables of figures have only the server's settings.
 		for _, setting := range record.Environment.Postgres.Settings {
 			settings = append(settings, results.Setting{Name: setting.Name, Value: settingValue(setting)})
 		}

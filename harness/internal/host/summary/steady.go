@@ -12,8 +12,8 @@ func (c Case) HasSteady() bool {
 	return slices.ContainsFunc(c.Samples, func(s results.Sample) bool { return s.SteadySeconds > 0 })
 }
 
-// Steadied returns the case with each sample's steadier figure, where it has one, in place of its second query.
-func (c Case) Steadied() Case {
+// SteadyState returns the case with each sample's steady-state median, if any, as its time on a reused connection.
+func (c Case) SteadyState() Case {
 	samples := slices.Clone(c.Samples)
 	c.Samples, c.byClient = samples, map[string][]results.Sample{}
 	for i, sample := range samples {

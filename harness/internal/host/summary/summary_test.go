@@ -12,7 +12,7 @@ import (
 func simulate(rounds int, noise float64, seed uint64) results.Run {
 	seconds := map[string]float64{"flight": 1, "libpq": 4, "pgx": 3, "floor": 0.5}
 	return resultstest.Simulation{
-		Cases:   []results.Case{{Workload: "integer", Rows: 1e6, Clients: []string{"flight", "libpq", "pgx", "floor"}}},
+		Cases:   []results.Case{{Workload: "integer", Rows: 1e6, Clients: strings.Fields("flight libpq pgx floor")}},
 		Seconds: func(_ results.CaseID, client string) float64 { return seconds[client] },
 		Rounds:  rounds, Noise: noise, Seed: seed,
 	}.Run()
@@ -40,7 +40,7 @@ func TestRatiosAreTakenWithinARound(t *testing.T) {
 	}
 }
 
-func TestEachQueryHasItsOwnOrdinaryRival(t *testing.T) {
+func TestEachMetricHasItsOwnFastestStandardClient(t *testing.T) {
 	run := simulate(10, 0, 1)
 	each(func(s *results.Sample) {
 		if s.Client == "pgx" {
@@ -48,35 +48,37 @@ func TestEachQueryHasItsOwnOrdinaryRival(t *testing.T) {
 		}
 	})(&run)
 	c := Cases(run)[0]
-	if first, second := c.FastestStandard(results.NewConnection), c.FastestStandard(results.ReusedConnection); first != "libpq" || second != "pgx" {
-		t.Errorf("the rivals are %s and %s", first, second)
+	first, second := c.FastestStandard(results.NewConnection, ""), c.FastestStandard(results.ReusedConnection, "")
+	if first != "libpq" || second != "pgx" {
+		t.Errorf("the fastest are %s and %s", first, second)
 	}
 }
 
 func TestWarnings(t *testing.T) {
 	for want, spoil := range map[string]func(*results.Run){
-		"Steal time":  each(func(s *results.Sample) { s.StealSeconds = 0.03 }),
-		"Other load":  each(func(s *results.Sample) { s.OtherCPUSeconds = 0.2 }),
-		"times +30%":  each(func(s *results.Sample) { s.Seconds *= 1 + 0.3*float64(s.Round/6) }),
-		"Throttling":  func(r *results.Run) { r.Samples[3].ThrottledSeconds = 0.01 },
-		"Swap":        func(r *results.Run) { r.Samples[3].SwappedBytes = 4096 },
-		"timed-out":   func(r *results.Run) { r.Samples[3].Status = results.TimedOut },
-		"39 of its 4": func(r *results.Run) { r.Samples = r.Samples[1:] },
-		"needs 6":     func(r *results.Run) { *r = simulate(5, 0, 1) },
-		"SMT":         func(r *results.Run) { r.Environment.SharedCores = true },
-		"Shared CPUs": func(r *results.Run) { r.Environment.CPUsOverlap = true },
-		"powersave":   func(r *results.Run) { r.Environment.Machine.Governor = "powersave" },
-		"Virtual":     func(r *results.Run) { r.Environment.Machine.Virtualised = true },
+		"Steal time":      each(func(s *results.Sample) { s.StealSeconds = 0.03 }),
+		"Other processes": each(func(s *results.Sample) { s.OtherCPUSeconds = 0.2 }),
+		"times +30%":      each(func(s *results.Sample) { s.Seconds *= 1 + 0.3*float64(s.Round/6) }),
+		"Throttling":      func(r *results.Run) { r.Samples[3].ThrottledSeconds = 0.01 },
+		"L3":              func(r *results.Run) { r.Environment.ClientPlacement.L3Caches = 2 },
+		"Swap":            func(r *results.Run) { r.Samples[3].SwappedBytes = 4096 },
+		"timed-out":       func(r *results.Run) { r.Samples[3].Status = results.TimedOut },
+		"39 of its 4":     func(r *results.Run) { r.Samples = r.Samples[1:] },
+		"needs 6":         func(r *results.Run) { *r = simulate(5, 0, 1) },
+		"SMT":             func(r *results.Run) { r.Environment.SharedCores = true },
+		"Shared CPUs":     func(r *results.Run) { r.Environment.CPUsOverlap = true },
+		"powersave":       func(r *results.Run) { r.Environment.Machine.Governor = "powersave" },
+		"Virtual":         func(r *results.Run) { r.Environment.Machine.Virtualised = true },
 	} {
 		run := simulate(10, 0, 1)
 		spoil(&run)
-		if got := Warnings(run); len(got) != 1 || !strings.Contains(got[0], want) {
+		if got := Warnings(run); len(got) != 1 || !strings.Contains(got[0].String(), want) {
 			t.Errorf("want one warning with %q, got %q", want, got)
 		}
 	}
 }
 
-func TestTheKernelsTicksAreNotOtherLoad(t *testing.T) {
+func TestTheKernelsTicksAreNotOtherProcesses(t *testing.T) {
 	run := simulate(10, 0, 1)
 	each(func(s *results.Sample) { s.WallSeconds, s.OtherCPUSeconds = 0.05, 0.015 })(&run)
 	if got := Warnings(run); len(got) > 0 {

@@ -9,34 +9,54 @@ import (
 	"flightbench/harness/internal/host/stats"
 )
 
-// Steal time and other load are shares of one CPU over a case's samples.
+// Steal time and the CPU usage of other processes are shares of one CPU over a case's samples.
 const (
-	stealLimit     = 0.02
-	otherLoadLimit = 0.10
-	// Other load is a difference of counters that move in ticks of 10 ms, so a
-	// sample can show this many seconds of it on an idle machine.
-	otherLoadError = 0.02
+	stealLimit      = 0.02
+	otherUsageLimit = 0.10
+	// That usage is a difference of counters that move in ticks of 10 ms, so a
+	// sample can show this many seconds on an idle machine.
+	otherUsageError = 0.02
 )
 
-// Warnings says, a sentence or two each, what may have spoiled the run.
-func Warnings(run results.Run) []string {
+// A Warning says why a figure may not be typical.
+type Warning struct {
+	// Topic is a few words, and Text continues from them.
+	Topic, Text string
+}
+
+func (w Warning) String() string {
+	return w.Topic + ": " + w.Text
+}
+
+type warnings []Warning
+
+func (w *warnings) add(topic, format string, args ...any) {
+	*w = append(*w, Warning{topic, fmt.Sprintf(format, args...)})
+}
+
+// Warnings lists what may have spoiled the run.
+func Warnings(run results.Run) []Warning {
 	cases := Cases(run)
 	return slices.Concat(gaps(run, cases), caseWarnings(cases), disturbances(cases), machineWarnings(run.Environment))
 }
 
 // gaps warns of samples that are missing.
-func gaps(run results.Run, cases []Case) []string {
-	var warnings, short []string
+func gaps(run results.Run, cases []Case) (all warnings) {
 	if planned := run.SampleCount(); len(run.Samples) < planned {
-		warnings = append(warnings, fmt.Sprintf("The run is unfinished: it has %d of its %d samples.", len(run.Samples), planned))
+		all.add("Unfinished run", "it has %d of its %d samples. `bench -resume` takes the rest.",
+			len(run.Samples), planned)
 	}
+	var short []string
 	for _, c := range cases {
+		if c.Observed.Failure != "" {
+			all.add("Failed query", "%s could not be measured: %s", c.ID, c.Observed.Failure)
+		}
 		tooFew := false
 		for _, client := range c.Clients {
 			if failures := c.Failures(client); len(failures) > 0 {
-				warnings = append(warnings, describeFailures(failures))
+				all.add("Failed samples", "%s", describeFailures(failures))
 			}
-			time := c.Time(client, results.ReusedConnection)
+			time := c.Time(client, c.ID.PrimaryMetrics()[0])
 			tooFew = tooFew || time.N > 0 && !time.HasInterval()
 		}
 		if tooFew {
@@ -45,13 +65,13 @@ func gaps(run results.Run, cases []Case) []string {
 	}
 	switch _, most := run.Plan.RoundsRange(); {
 	case most < stats.MinRounds:
-		warnings = append(warnings, fmt.Sprintf("Too few rounds for an interval: the run has %s, and a 95%% interval needs %d. Any difference shown may be chance.",
-			Rounds(run.Plan), stats.MinRounds))
+		all.add("Too few rounds", "the run has %s, and a 95%% interval needs %d. Any difference may be chance.",
+			Rounds(run.Plan), stats.MinRounds)
 	case len(short) > 0:
-		warnings = append(warnings, fmt.Sprintf("Too few rounds for an interval in %s: a 95%% interval needs %d good samples of a client.",
-			strings.Join(short, ", "), stats.MinRounds))
+		all.add("Too few rounds", "a 95%% interval needs %d good samples of a client, and there are fewer in %s.",
+			stats.MinRounds, strings.Join(short, ", "))
 	}
-	return warnings
+	return all
 }
 
 func describeFailures(failures []results.Sample) string {
@@ -74,17 +94,18 @@ func describeFailures(failures []results.Sample) string {
 type disturbance struct {
 	// measure returns the extent, or "" if it is too little to matter.
 	measure func(Case) string
-	warning string // %s takes the cases
+	topic   string
+	format  string // %s takes the cases
 }
 
-func disturbances(cases []Case) []string {
-	var warnings []string
+func disturbances(cases []Case) (all warnings) {
 	for _, d := range []disturbance{
-		{steal, "Steal time: the hypervisor took CPU time from %s. Use a dedicated machine."},
-		{otherLoad, "Other load: other processes used the benchmark's CPUs during %s. Stop them and run again."},
-		{throttling, "Throttling: a CPU quota held back %s. Lift the quota on the engine or the parent cgroup."},
-		{swapping, "Swap: the machine swapped during %s. Free some memory or turn swap off."},
-		{driftAmong(len(cases)), "Drift: the later rounds differ from the earlier ones in %s. Ratios suffer less from this than times."},
+		{steal, "Steal time", "the hypervisor took CPU time from %s. Use a dedicated machine."},
+		{otherUsage, "Other processes", "they used the benchmark's CPUs during %s. Stop them and run again."},
+		{throttling, "Throttling", "a CPU quota held back %s. Lift the quota on the engine or the parent cgroup."},
+		{swapping, "Swap", "the machine swapped during %s. Free some memory or turn swap off."},
+		{driftAmong(len(cases)), "Drift",
+			"the later rounds differ from the earlier rounds in %s. Speed-ups suffer less from this than times."},
 	} {
 		var affected []string
 		for _, c := range cases {
@@ -93,10 +114,10 @@ func disturbances(cases []Case) []string {
 			}
 		}
 		if len(affected) > 0 {
-			warnings = append(warnings, fmt.Sprintf(d.warning, strings.Join(affected, ", ")))
+			all.add(d.topic, d.format, strings.Join(affected, ", "))
 		}
 	}
-	return warnings
+	return all
 }
 
 func (c Case) total(figure func(results.Sample) float64) float64 {
@@ -119,8 +140,10 @@ func steal(c Case) string {
 	return c.shareOver(stealLimit, func(s results.Sample) float64 { return s.StealSeconds })
 }
 
-func otherLoad(c Case) string {
-	return c.shareOver(otherLoadLimit, func(s results.Sample) float64 { return max(s.OtherCPUSeconds-otherLoadError, 0) })
+func otherUsage(c Case) string {
+	return c.shareOver(otherUsageLimit, func(s results.Sample) float64 {
+		return max(s.OtherCPUSeconds-otherUsageError, 0)
+	})
 }
 
 func throttling(c Case) string {

@@ -7,34 +7,59 @@ import (
 	"flightbench/harness/internal/host/summary"
 )
 
-// A Difference is a fact with other values on the two sides. One may be empty.
+// A Difference is a fact that has other values on the two sides. One value may be empty.
 type Difference struct {
-	Name                string
-	Reference, Measured string
-	// OfMachine marks what both sides recorded of their machines, short of prices that differ only by noise.
-	OfMachine bool
+	Name      string `json:"name"`
+	Reference string `json:"reference"`
+	Measured  string `json:"measured"`
+	// Topic is set if the difference may well explain a different figure. It excuses nothing.
+	Topic summary.Topic `json:"topic,omitempty"`
 }
 
-func differences(reference, measured Result) []Difference {
+// Differences lists what differs between two records.
+func Differences(reference, measured results.Record) []Difference {
 	var all []Difference
-	places, prices := map[string]int{}, map[string]float64{}
-	for _, fact := range summary.Facts(reference.Record()) {
-		places[fact.Name], all = len(all), append(all, Difference{Name: fact.Name, Reference: fact.Value})
-		prices[fact.Name] = fact.Price
+	places, calibrations := map[string]int{}, map[string]float64{}
+	for _, fact := range summary.Facts(reference) {
+		places[fact.Name], calibrations[fact.Name] = len(all), fact.Calibration
+		all = append(all, Difference{Name: fact.Name, Reference: fact.Value})
 	}
-	for _, fact := range summary.Facts(withImagesOf(reference.Record(), measured.Record())) {
+	hasSettings := len(summary.SettingsInForce(reference)) > 0
+	for _, fact := range summary.Facts(withImagesOf(reference, measured)) {
 		i, found := places[fact.Name]
 		if !found || all[i].Measured != "" {
 			i, all = len(all), append(all, Difference{Name: fact.Name})
 		}
 		all[i].Measured = fact.Value
-		all[i].OfMachine = fact.OfMachine && all[i].Reference != "" && (fact.Price == 0 || gapBetween(prices[fact.Name], fact.Price) > 0)
+		// A setting that the reference lacks was at its default. Any other fact was merely not recorded.
+		known := found || fact.Itemised && hasSettings
+		if known && (fact.Calibration == 0 || clearlyDifferent(calibrations[fact.Name], fact.Calibration)) {
+			all[i].Topic = fact.Topic
+		}
 	}
-	return slices.DeleteFunc(all, func(d Difference) bool {
-		// What a typed table leaves unsaid is not known to differ.
-		unsaid := reference.Run == nil && d.Reference == "" || measured.Run == nil && d.Measured == ""
-		return unsaid || d.Reference == d.Measured
+	return slices.DeleteFunc(all, func(d Difference) bool { return d.Reference == d.Measured })
+}
+
+// differences leaves out what a table of figures does not state.
+func differences(reference, measured Result) []Difference {
+	return slices.DeleteFunc(Differences(reference.Record(), measured.Record()), func(d Difference) bool {
+		return reference.Run == nil && d.Reference == "" || measured.Run == nil && d.Measured == ""
 	})
+}
+
+// conditionDifferences names the conditions of a table of figures that the other side did not share.
+func conditionDifferences(reference, measured Result, times []Time) (all []Difference) {
+	for _, condition := range results.AllConditions() {
+		for _, time := range times {
+			before := condition.Value(reference.Source.apply(time.Case).Conditions)
+			after := condition.Value(measured.Source.apply(time.MeasuredCase).Conditions)
+			if before != after {
+				all = append(all, Difference{"-" + condition.Name, before, after, summary.SettingsTopic})
+				break
+			}
+		}
+	}
+	return all
 }
 
 // withImagesOf gives the measured record the reference's names for the images

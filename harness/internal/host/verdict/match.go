@@ -6,103 +6,131 @@ import (
 
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
+	"flightbench/harness/internal/host/stats"
 	"flightbench/harness/internal/host/summary"
 )
 
 // Unmatched lists the cases in which something could not be judged, for one reason.
 type Unmatched struct {
-	Reason string
-	Cases  []results.CaseID
+	omission
+	Cases []results.CaseID `json:"cases"`
+}
+
+type omission struct {
+	Reason string `json:"reason"`
+	// Client is empty if whole cases were not judged.
+	Client string `json:"client,omitempty"`
 	// Extra marks figures that only the measured side has.
-	Extra bool
+	Extra bool `json:"extra,omitempty"`
 }
 
-// A matcher pairs two results' figures, like with like.
+// A matcher pairs the figures of two results, and adds their judgements to a verdict.
 type matcher struct {
+	verdict             *Verdict
 	reference, measured Result
-	contests            []Contest
-	unmatched           []Unmatched
-	places              map[string]int // in unmatched, by reason and side
+	places              map[omission]int // indexes verdict.Unmatched
 }
 
-// match returns a contest for each query of each case in which any client has a time on both sides.
-func match(reference, measured Result) ([]Contest, []Unmatched) {
-	m := matcher{reference: reference, measured: measured, places: map[string]int{}}
-	measuredCases, used := summary.ByID(measured.Cases), map[results.CaseID]bool{}
-	for _, before := range reference.Cases {
+func (m *matcher) match() {
+	measuredCases, used := summary.ByID(m.measured.Cases), map[results.CaseID]bool{}
+	for _, before := range m.reference.Cases {
 		after, found := m.counterpart(before.ID, measuredCases)
-		used[after.ID] = found
-		switch {
-		case !found:
-			m.leaveOut(before.ID, Unmatched{Reason: "Only in " + reference.Name})
-		case reference.Run != nil && measured.Run != nil && sqlDiffers(before.Workload, after.Workload):
-			m.leaveOut(before.ID, Unmatched{Reason: "The workload has the same name but other SQL"})
-		default:
-			m.matchCase(before, after)
+		if !found {
+			m.leaveOut(before.ID, omission{Reason: "Only in " + m.reference.Title()})
+			continue
 		}
+		used[after.ID] = true
+		if m.reference.Run != nil && m.measured.Run != nil && sqlDiffers(before.Workload, after.Workload) {
+			m.leaveOut(before.ID, omission{Reason: "The workload has the same name but other SQL"})
+			continue
+		}
+		m.matchCase(before, after)
 	}
-	for _, after := range measured.Cases {
+	for _, after := range m.measured.Cases {
 		if !used[after.ID] {
-			m.leaveOut(after.ID, Unmatched{Reason: "Only in " + measured.Name, Extra: true})
+			m.leaveOut(after.ID, omission{Reason: "Only in " + m.measured.Title(), Extra: true})
 		}
 	}
-	return m.contests, m.unmatched
 }
 
-// counterpart finds the measured case for one of the reference. A table that
-// was made on a Unix socket meets a run on one, or else a run on TCP.
+// counterpart finds the measured case for a case of the reference. A table of figures may state its conditions,
+// and is then matched with the run's case that shares most of them and is otherwise at the defaults.
 func (m *matcher) counterpart(id results.CaseID, measured map[results.CaseID]summary.Case) (summary.Case, bool) {
-	onTheirs := id
-	if m.reference.Source.Network != "" {
-		onTheirs.Network = m.reference.Source.Network
-	} else if id.Network == m.measured.Source.Network {
-		onTheirs.Network = ""
+	candidates := []results.CaseID{m.reference.Source.apply(id)}
+	for _, condition := range results.AllConditions() {
+		value := condition.Value(candidates[0].Conditions)
+		stated := value == condition.Value(m.reference.Source.Conditions) ||
+			value == condition.Value(m.measured.Source.Conditions)
+		if !stated || condition.IsDefault(candidates[0].Conditions) {
+			continue
+		}
+		for _, candidate := range candidates {
+			condition.Reset(&candidate.Conditions)
+			candidates = append(candidates, candidate)
+		}
 	}
-	c, found := measured[onTheirs]
-	if !found {
-		c, found = measured[id]
+	for _, candidate := range candidates {
+		if c, found := measured[candidate]; found {
+			return c, true
+		}
 	}
-	return c, found
+	return summary.Case{}, false
 }
 
 func (m *matcher) matchCase(before, after summary.Case) {
-	for _, client := range before.Contenders() {
-		if !hasFigure(after, client) {
-			m.leaveOut(before.ID, Unmatched{Reason: whyAbsent(m.measured, after, client)})
+	// A client that was planned but has no figure stays in, so that its failure leaves the verdict inconclusive.
+	var clients []string
+	for _, client := range before.RealClients() {
+		switch {
+		case !hasFigure(before, client):
+		case slices.Contains(after.Clients, client) || after.Observed.Failure != "":
+			clients = append(clients, client)
+		default:
+			m.leaveOut(before.ID, omission{Reason: whyAbsent(m.measured, after, client), Client: client})
 		}
 	}
-	for _, client := range after.Contenders() {
+	for _, client := range after.RealClients() {
 		if !hasFigure(before, client) {
-			m.leaveOut(before.ID, Unmatched{Reason: whyAbsent(m.reference, before, client), Extra: true})
+			why := whyAbsent(m.reference, before, client)
+			m.leaveOut(before.ID, omission{Reason: why, Client: client, Extra: true})
 		}
 	}
 
-	// The steadier figure is set only against its like.
 	steady := before.HasSteady() && after.HasSteady()
 	if steady {
-		before, after = before.Steadied(), after.Steadied()
+		before, after = before.SteadyState(), after.SteadyState()
 	}
-	matched := false
-	for _, query := range before.ID.PrimaryMetrics() {
-		contest := Contest{
-			Case:      before.ID,
-			Query:     query,
-			Steady:    steady && query == results.ReusedConnection,
-			reference: side{before, query, m.reference.Run == nil},
-			measured:  side{after, query, m.measured.Run == nil},
-		}
-		for _, client := range before.Contenders() {
-			if times := (Times{client, before.Time(client, query), after.Time(client, query)}); times.Reference.N > 0 && times.Measured.N > 0 {
-				contest.Times = append(contest.Times, times)
-			}
-		}
-		if len(contest.Times) > 0 {
-			contest.Baseline = baseline(before, contest.Times)
-			m.contests, matched = append(m.contests, contest), matched || len(contest.Times) > 1
-		}
+	comparisons := len(m.verdict.Comparisons)
+	for _, metric := range before.ID.PrimaryMetrics() {
+		timed := slices.DeleteFunc(slices.Clone(clients), func(client string) bool {
+			return before.Time(client, metric).N == 0 || m.measured.Run == nil && after.Time(client, metric).N == 0
+		})
+		m.judge(before, after, timed, Subject{
+			Case: before.ID, MeasuredCase: after.ID,
+			Metric: metric, Steady: steady && metric == results.ReusedConnection,
+		})
 	}
-	if !matched {
-		m.leaveOut(before.ID, Unmatched{Reason: "No two clients have the same query timed on both sides"})
+	if len(m.verdict.Comparisons) == comparisons {
+		m.leaveOut(before.ID, omission{Reason: "No two clients were timed alike on both sides"})
+	}
+}
+
+func (m *matcher) judge(before, after summary.Case, clients []string, subject Subject) {
+	v := m.verdict
+	figure := func(of func(summary.Case) stats.Estimate) Figure {
+		return judgeFigure(m.reference.exact(of(before)), m.measured.exact(of(after)), v.Tolerance)
+	}
+	for _, subject.Client = range clients {
+		time := figure(func(c summary.Case) stats.Estimate { return c.Time(subject.Client, subject.Metric) })
+		v.Times = append(v.Times, Time{subject, time})
+	}
+	subjects, others := before.Split(clients)
+	for _, subject.Client = range subjects {
+		for _, over := range others {
+			f := figure(func(c summary.Case) stats.Estimate { return c.Speedup(subject.Client, over, subject.Metric) })
+			conclusion := judgeConclusion(f.Reference, f.Measured, v.Tolerance)
+			v.Comparisons = append(v.Comparisons, Comparison{subject, over, f, conclusion})
+		}
 	}
 }
 
@@ -111,7 +139,7 @@ func hasFigure(c summary.Case, client string) bool {
 }
 
 func whyAbsent(result Result, c summary.Case, client string) string {
-	absent := fmt.Sprintf("%s has no figure for %s", result.Name, client)
+	absent := fmt.Sprintf("%s has no figure for %s", result.Title(), client)
 	if len(c.Failures(client)) > 0 {
 		return absent + " (it failed)"
 	}
@@ -126,23 +154,14 @@ func whyAbsent(result Result, c summary.Case, client string) string {
 	return absent
 }
 
-func (m *matcher) leaveOut(id results.CaseID, why Unmatched) {
-	key := fmt.Sprint(why.Extra, why.Reason)
-	i, found := m.places[key]
-	if !found {
-		i, m.places[key], m.unmatched = len(m.unmatched), len(m.unmatched), append(m.unmatched, why)
+func (m *matcher) leaveOut(id results.CaseID, why omission) {
+	unmatched := &m.verdict.Unmatched
+	if _, found := m.places[why]; !found {
+		m.places[why] = len(*unmatched)
+		*unmatched = append(*unmatched, Unmatched{omission: why})
 	}
-	m.unmatched[i].Cases = append(m.unmatched[i].Cases, id)
-}
-
-// baseline prefers the client marked as such, then any ordinary one, so that
-// the ratios among ordinary clients do not depend on the adapter.
-func baseline(c summary.Case, times []Times) string {
-	if i := slices.IndexFunc(times, func(t Times) bool { return c.Client(t.Client).Reference }); i >= 0 {
-		return times[i].Client
-	}
-	ordinary := slices.IndexFunc(times, func(t Times) bool { return c.Class(t.Client) == results.StandardClass })
-	return times[max(ordinary, 0)].Client
+	entry := &(*unmatched)[m.places[why]]
+	entry.Cases = append(entry.Cases, id)
 }
 
 // sqlDiffers trusts the name of a built-in workload whose SQL format 1 did not store.

@@ -1,92 +1,87 @@
 package verdict
 
 import (
+	"errors"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
+	"slices"
 
+	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/stats"
 )
 
-// An Outcome is the judgement on one claim.
+// An Outcome sums up a verdict.
 type Outcome string
 
-// Noise can only ever make an outcome Inconclusive: the other two need evidence.
+// The outcomes, as summary.json spells them.
 const (
-	Holds        Outcome = "holds"
-	Differs      Outcome = "differs"
-	Inconclusive Outcome = "inconclusive"
+	Reproduced       Outcome = "reproduced"
+	DifferentFigures Outcome = "different-figures"
+	NotReproduced    Outcome = "not-reproduced"
+	Inconclusive     Outcome = "inconclusive"
 )
 
-// DefaultTolerance lets a ratio grow or shrink by a factor of 1.25.
-const DefaultTolerance = 0.25
+// WithConclusion returns the comparisons whose conclusion has a status.
+func (v Verdict) WithConclusion(status Status) []Comparison {
+	return slices.DeleteFunc(slices.Clone(v.Comparisons), func(c Comparison) bool { return c.Conclusion != status })
+}
 
-// ParseTolerance reads a tolerance such as 25% or 0.25.
-func ParseTolerance(text string) (float64, error) {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	tolerance, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
+// WithFigure returns the comparisons whose figure has a status.
+func (v Verdict) WithFigure(status Status) []Comparison {
+	return slices.DeleteFunc(slices.Clone(v.Comparisons), func(c Comparison) bool { return c.Status != status })
+}
+
+// Undecided returns the comparisons that stand in the way of a clear outcome. Once any figure differs,
+// an unclear figure can no longer change the outcome.
+func (v Verdict) Undecided() []Comparison {
+	anyDiffers := len(v.WithFigure(Differs)) > 0
+	return slices.DeleteFunc(slices.Clone(v.Comparisons), func(c Comparison) bool {
+		return c.Conclusion != Unclear && (c.Status != Unclear || anyDiffers)
+	})
+}
+
+// Outcome sums up the answers to both questions.
+func (v Verdict) Outcome() Outcome {
 	switch {
-	case err != nil || !(tolerance > 0) || math.IsInf(tolerance, 0):
-		return 0, fmt.Errorf("%q is not a tolerance: give a share above zero, like 25%%", text)
-	case percent:
-		return tolerance / 100, nil
-	case tolerance >= 1:
-		return 0, fmt.Errorf("tolerance %q could be a percentage or a factor: write it with a percent sign, like 25%%", text)
-	}
-	return tolerance, nil
-}
-
-// A band is the factors that count as no change.
-type band struct{ low, high float64 }
-
-func toleranceBand(tolerance float64) band {
-	return band{1 / (1 + tolerance), 1 + tolerance}
-}
-
-func (b band) holds(usual stats.Estimate) bool {
-	return usual.HasInterval() && b.low <= usual.Low && usual.High <= b.high
-}
-
-// leansOut reports whether a change is put beyond the band, with an interval that rules out no change at all.
-func (b band) leansOut(change stats.Estimate) bool {
-	return change.HasInterval() && (change.Median > b.high && change.Low > 1 || change.Median < b.low && change.High < 1)
-}
-
-// judge takes one quantity's intervals at the usual and at the strict level.
-func (b band) judge(usual, strict stats.Estimate) Outcome {
-	switch {
-	case !usual.HasInterval():
+	case len(v.WrongAnswers) > 0 || len(v.WithConclusion(Differs)) > 0:
+		return NotReproduced
+	case len(v.Comparisons) == 0 || len(v.Undecided()) > 0:
 		return Inconclusive
-	case b.holds(usual):
-		return Holds
-	case strict.High < b.low || b.high < strict.Low:
-		return Differs
+	case len(v.WithFigure(Differs)) > 0:
+		return DifferentFigures
 	}
-	return Inconclusive
+	return Reproduced
 }
 
-// strictConfidence shares a 5% risk of a false Differs among all of a
-// verdict's claims (Bonferroni), so that a large run is not failed by chance.
-func strictConfidence(claims int) float64 {
-	return 1 - (1-stats.Confidence)/float64(max(claims, 1))
-}
-
-// A series is one ratio, or one time, as one result has it.
-type series struct {
-	values []float64 // one a round
-	typed  bool      // a single figure, which is taken as exact
-}
-
-func (s series) estimate(confidence float64) stats.Estimate {
-	estimate := stats.MedianRatio(s.values, confidence)
-	if s.typed && estimate.N > 0 {
-		estimate.Confidence = confidence
+// OpenCases returns the measured cases in which more rounds could make an inconclusive outcome clear.
+func (v Verdict) OpenCases() (cases []results.CaseID) {
+	if v.Outcome() != Inconclusive {
+		return nil
 	}
-	return estimate
+	for _, c := range v.Undecided() {
+		id := c.MeasuredCase
+		id.Server = "" // A round spans all servers.
+		if c.Reference.HasInterval() && c.Measured.N > 0 && !slices.Contains(cases, id) {
+			cases = append(cases, id)
+		}
+	}
+	return cases
 }
 
-// change estimates measured over reference, with the noise of both.
-func change(reference, measured series, confidence float64) stats.Estimate {
-	return stats.Change(reference.estimate(confidence), measured.estimate(confidence))
+// Failure returns the reason for an exit status of 1, or nil.
+func (v Verdict) Failure() error {
+	switch {
+	case v.Outcome() == NotReproduced:
+		return fmt.Errorf("%s was not reproduced", v.Reference.Name)
+	case v.SameMachine && slices.ContainsFunc(v.Comparisons, Comparison.Worse):
+		return errors.New("a speed-up got worse between two runs on one machine")
+	case !v.TimesRequired:
+		return nil
+	case !v.SameMachine:
+		return errors.New("-times needs two runs from one machine, with as many CPUs for each side")
+	case slices.ContainsFunc(v.Times, Time.Slower):
+		return errors.New("a time got slower between two runs on one machine")
+	case !slices.ContainsFunc(v.Times, func(t Time) bool { return t.Change().HasInterval() }):
+		return fmt.Errorf("-times needs a time that both runs have, over at least %d rounds", stats.MinRounds)
+	}
+	return nil
 }

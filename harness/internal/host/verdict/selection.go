@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,8 +30,8 @@ func (r Result) Select(hasWorkload, hasClient func(name string) bool) (Selection
 		if !known {
 			lack("workload", c.ID.Workload)
 		}
-		selected := results.Case{Workload: c.ID.Workload, Rows: c.ID.Rows, Conditions: c.ID.Conditions, Rounds: c.Rounds}
-		selected.Network = cmp.Or(selected.Network, r.Source.Network)
+		id := r.Source.apply(c.ID)
+		selected := results.Case{Workload: id.Workload, Rows: id.Rows, Conditions: id.Conditions, Rounds: c.Rounds}
 		for _, client := range c.Clients {
 			if !hasClient(client) {
 				lack("client", client)
@@ -51,8 +50,8 @@ func (r Result) Select(hasWorkload, hasClient func(name string) bool) (Selection
 		}
 	}
 	if len(selection.Cases) == 0 {
-		return Selection{}, fmt.Errorf("nothing in %s can be measured, since flightbench has no %s: use its names for workloads and clients",
-			r.Name, strings.Join(selection.Lacking, ", no "))
+		return Selection{}, fmt.Errorf("nothing in %s can be measured, since flightbench has no %s: "+
+			"use its names for workloads and clients", r.Name, strings.Join(selection.Lacking, ", no "))
 	}
 	return selection, nil
 }

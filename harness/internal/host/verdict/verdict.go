@@ -1,9 +1,8 @@
-// Package verdict judges whether one result's ratios hold in another.
-// docs/statistics.md gives the rules and the reasons for them.
+// Package verdict judges whether one result holds in another. It asks two questions of every case: does the
+// conclusion hold, and does the figure hold? docs/statistics.md gives the rules and the reasons for them.
 package verdict
 
 import (
-	"math"
 	"slices"
 
 	"flightbench/harness/internal/host/results"
@@ -11,212 +10,131 @@ import (
 	"flightbench/harness/internal/host/summary"
 )
 
-// A Verdict sets a measured result against a reference.
+// A Verdict compares a measured result with a reference. It is plain data that refers to neither result,
+// so that it can be stored as verdict.json and shown again when the reference is gone.
 type Verdict struct {
-	Reference, Measured Result
-	Tolerance           float64
-	// SameAdapter is set if both sides measured one adapter. OnTrust lists those for which there is only a user's word.
-	SameAdapter bool
-	OnTrust     []results.Adapter
-	// Strict is the lowest confidence at which any ratio could be called different.
-	Strict      float64
-	Contests    []Contest
-	Unmatched   []Unmatched
-	Differences []Difference
-	// Departures say, a sentence or two each, how a typed table's procedure is known to differ.
-	Departures []string
+	Reference   Side    `json:"reference"`
+	Measured    Side    `json:"measured"`
+	Tolerance   float64 `json:"tolerance"`
+	SameAdapter bool    `json:"same_adapter"`
+	SameMachine bool    `json:"same_machine"`
+	// TimesRequired makes a slower time a failure, as -times asks.
+	TimesRequired bool `json:"times_required"`
 
-	// TimeChanges is empty unless both sides are runs from OneMachine.
-	OneMachine  bool
-	TimeChanges []TimeChange
-	// TimesFailure is set only by RequireTimes.
-	TimesFailure error
-
-	sameCPUs bool
+	Comparisons  []Comparison  `json:"comparisons"`
+	Times        []Time        `json:"times"`
+	WrongAnswers []WrongAnswer `json:"wrong_answers"`
+	Unmatched    []Unmatched   `json:"unmatched"`
+	Differences  []Difference  `json:"differences"`
 }
 
-// A Contest is one query of one case, among the clients that both sides timed.
-type Contest struct {
-	Case  results.CaseID
-	Query results.Metric
-	// Steady means that the steadier figures stand in for short second queries.
-	Steady   bool
-	Baseline string
-	Times    []Times
-	// Ratios are those over the baseline, and then those over the fastest rival.
-	Ratios []Ratio
-	Winner Winner
-
-	reference, measured side
+// A Side describes one of the two results.
+type Side struct {
+	Name string `json:"name"`
+	// Table is set for a table of figures, which has no intervals.
+	Table   bool            `json:"table"`
+	Adapter results.Adapter `json:"adapter"`
+	Cases   int             `json:"cases"`
+	Credit  string          `json:"credit"`
+	// Method lists a table's known differences in method, and Misreadings how it may have been misread.
+	Method      []string `json:"method"`
+	Misreadings []string `json:"misreadings"`
+	Warnings    []string `json:"warnings"`
 }
 
-// Times are a client's median seconds on each side.
-type Times struct {
-	Client              string
-	Reference, Measured stats.Estimate
+// A Figure is one quantity as both sides have it, with the answer to "does the figure hold?".
+type Figure struct {
+	Reference stats.Estimate `json:"reference"`
+	Measured  stats.Estimate `json:"measured"`
+	Status    Status         `json:"status"`
 }
 
-// A Claim is something that the reference says.
-type Claim struct {
-	Outcome   Outcome
-	Exemption Exemption
-	// Noisy means that the reference is too unsure of it for any rerun to be expected to confirm it.
-	Noisy bool
-	// moved means that the measured side points to a change beyond the tolerance, short of showing one.
-	moved bool
+// Change estimates the measured figure divided by the reference's.
+func (f Figure) Change() stats.Estimate {
+	return stats.Change(f.Reference, f.Measured)
 }
 
-// Binding reports whether the claim should be reproduced.
-func (c Claim) Binding() bool { return c.Exemption == "" }
-
-// Excused reports whether it should be, but only the reference's noise leaves it inconclusive.
-func (c Claim) Excused() bool { return c.Binding() && c.Outcome == Inconclusive && c.Noisy && !c.moved }
-
-// Open reports whether it binds, is inconclusive and has no such excuse.
-func (c Claim) Open() bool { return c.Binding() && c.Outcome == Inconclusive && !c.Excused() }
-
-// A Ratio is a client's speed-up over another.
-type Ratio struct {
-	Claim
-	Client string
-	// The other client is the baseline or, if OverRival, each side's fastest ordinary one.
-	OverRival                   bool
-	ReferenceOver, MeasuredOver string
-	Reference, Measured         stats.Estimate
-	Change                      stats.Estimate // Measured over Reference
+// A Subject says what a figure measures.
+type Subject struct {
+	// Case is the reference's name for the case. MeasuredCase differs from it only in a table's conditions.
+	Case         results.CaseID `json:"case"`
+	MeasuredCase results.CaseID `json:"measured_case"`
+	Metric       results.Metric `json:"metric"`
+	// Steady means that steady-state medians stand in for short times on a reused connection.
+	Steady bool   `json:"steady"`
+	Client string `json:"client"`
 }
 
-// A Winner is the fastest client on each side. The claim holds if no client
-// beats the reference's winner by more than the tolerance.
-type Winner struct {
-	Claim
-	Reference, Measured string
+// A Comparison judges the speed-up of one client over another.
+type Comparison struct {
+	Subject
+	Over string `json:"over"`
+	Figure
+	// Conclusion answers "does the conclusion hold?".
+	Conclusion Status `json:"conclusion"`
 }
 
-// A side is one result's part in a contest.
-type side struct {
-	summary.Case
-	query results.Metric
-	typed bool
+// Worse reports whether the speed-up has clearly fallen by more than the tolerance.
+func (c Comparison) Worse() bool {
+	return c.Status == Differs && c.Measured.Median < c.Reference.Median
 }
 
-func (s side) speedups(client, baseline string) series {
-	return series{values: s.Speedups(client, baseline, s.query), typed: s.typed}
+// A Time judges one client's seconds. Its status means something only if both sides are from one machine.
+type Time struct {
+	Subject
+	Figure
 }
 
-func (s side) seconds(client string) series {
-	return series{values: s.Values(client, summary.TimeOf(s.query)), typed: s.typed}
+// Slower reports whether the time has clearly grown by more than the tolerance.
+func (t Time) Slower() bool {
+	return t.Status == Differs && t.Measured.Median > t.Reference.Median
 }
 
-// Judge sets measured against reference. A ratio may grow or shrink by a
-// factor of 1+tolerance.
+// A WrongAnswer names a client that failed the check of its answer.
+type WrongAnswer struct {
+	Result string         `json:"result"`
+	Case   results.CaseID `json:"case"`
+	Client string         `json:"client"`
+}
+
+// Judge compares measured with reference. A figure may grow or shrink by a factor of 1+tolerance.
 func Judge(reference, measured Result, tolerance float64) Verdict {
 	v := Verdict{
-		Reference:   reference,
-		Measured:    measured,
-		Tolerance:   tolerance,
-		SameAdapter: sameAdapters(reference.Record(), measured.Record()),
-		Differences: differences(reference, measured),
-		OneMachine:  oneMachine(reference, measured),
-		sameCPUs:    sameCPUs(reference, measured),
+		Reference:    sideOf(reference),
+		Measured:     sideOf(measured),
+		Tolerance:    tolerance,
+		SameAdapter:  sameAdapters(reference.Record(), measured.Record()),
+		SameMachine:  sameMachine(reference, measured),
+		WrongAnswers: slices.Concat(wrongAnswers(measured), wrongAnswers(reference)),
 	}
-	if v.SameAdapter {
-		v.OnTrust = onTrust(reference, measured)
-	}
-	v.Contests, v.Unmatched = match(reference, measured)
-	if v.OneMachine {
-		v.TimeChanges = judgeTimes(v.Contests, tolerance)
-	}
-	// A client alone has a time, but nothing to be set against.
-	v.Contests = slices.DeleteFunc(v.Contests, func(c Contest) bool { return len(c.Times) < 2 })
-	v.Departures = departures(reference, measured, v.Contests)
-
-	claims := 0
-	for i := range v.Contests {
-		v.Contests[i].nameRatios()
-		claims += len(v.Contests[i].Ratios) + 1 // and the winner
-	}
-	strict := strictConfidence(claims)
-	v.Strict = strict
-	for i := range v.Contests {
-		v.judgeRatios(&v.Contests[i], strict)
-		v.judgeWinner(&v.Contests[i], strict)
-	}
+	m := matcher{verdict: &v, reference: reference, measured: measured, places: map[omission]int{}}
+	m.match()
+	v.Differences = slices.Concat(differences(reference, measured), conditionDifferences(reference, measured, v.Times))
 	return v
 }
 
-func (c *Contest) clients() (names []string) {
-	for _, times := range c.Times {
-		names = append(names, times.Client)
+func sideOf(result Result) Side {
+	side := Side{
+		Name: result.Title(), Table: result.Run == nil, Adapter: result.Record().Environment.Adapter,
+		Cases: len(result.Cases), Credit: result.Source.Credit, Method: result.Source.method(),
+		Misreadings: result.Doubts,
 	}
-	return names
+	if result.Run != nil {
+		for _, warning := range summary.Warnings(*result.Run) {
+			side.Warnings = append(side.Warnings, warning.String())
+		}
+	}
+	return side
 }
 
-func (c *Contest) clientsOf(class results.Class) []string {
-	return slices.DeleteFunc(c.clients(), func(client string) bool { return c.reference.Class(client) != class })
-}
-
-// nameRatios says which ratios there are to judge.
-func (c *Contest) nameRatios() {
-	for _, client := range c.clients() {
-		if client != c.Baseline {
-			c.Ratios = append(c.Ratios, Ratio{Client: client, ReferenceOver: c.Baseline, MeasuredOver: c.Baseline})
+func wrongAnswers(result Result) (all []WrongAnswer) {
+	isWrong := func(s results.Sample) bool { return s.Status == results.WrongAnswer }
+	for _, c := range result.Cases {
+		for _, client := range c.Clients {
+			if slices.ContainsFunc(c.Failures(client), isWrong) {
+				all = append(all, WrongAnswer{result.Title(), c.ID, client})
+			}
 		}
 	}
-	ordinary := c.clientsOf(results.StandardClass)
-	before, after := c.reference.Fastest(ordinary, c.Query), c.measured.Fastest(ordinary, c.Query)
-	if before == "" || before == c.Baseline && after == c.Baseline {
-		return
-	}
-	for _, client := range c.clientsOf(results.FlightClass) {
-		c.Ratios = append(c.Ratios, Ratio{Client: client, OverRival: true, ReferenceOver: before, MeasuredOver: after})
-	}
-}
-
-func (v *Verdict) judgeRatios(contest *Contest, strict float64) {
-	within := toleranceBand(v.Tolerance)
-	for i := range contest.Ratios {
-		ratio := &contest.Ratios[i]
-		before := contest.reference.speedups(ratio.Client, ratio.ReferenceOver)
-		after := contest.measured.speedups(ratio.Client, ratio.MeasuredOver)
-		ratio.Reference, ratio.Measured = before.estimate(stats.Confidence), after.estimate(stats.Confidence)
-		ratio.Change = stats.Change(ratio.Reference, ratio.Measured)
-		strictChange := change(before, after, strict)
-		if strictChange.HasInterval() {
-			v.Strict = min(v.Strict, strictChange.Confidence)
-		}
-		ratio.Claim = Claim{
-			Outcome:   within.judge(ratio.Change, strictChange),
-			Exemption: v.exemption(contest, ratio.Client, ratio.ReferenceOver, ratio.MeasuredOver),
-			Noisy:     !ratio.Reference.HasInterval() || ratio.Reference.High/ratio.Reference.Low > within.high,
-			moved:     within.leansOut(ratio.Change),
-		}
-	}
-}
-
-func (v *Verdict) judgeWinner(contest *Contest, strict float64) {
-	clients := contest.clients()
-	winner := Winner{
-		Claim:     Claim{Outcome: Holds, Exemption: v.exemption(contest, clients...)},
-		Reference: contest.reference.Fastest(clients, contest.Query),
-		Measured:  contest.measured.Fastest(clients, contest.Query),
-	}
-	notBeaten := band{toleranceBand(v.Tolerance).low, math.Inf(1)}
-	for _, other := range clients {
-		if other == winner.Reference {
-			continue
-		}
-		before := contest.reference.speedups(winner.Reference, other)
-		after := contest.measured.speedups(winner.Reference, other)
-		winner.Noisy = winner.Noisy || !notBeaten.holds(before.estimate(stats.Confidence))
-		outcome := notBeaten.judge(after.estimate(stats.Confidence), after.estimate(strict))
-		// A noisy reference may have had the wrong winner, so its lead must also have shrunk for certain.
-		if lead := change(before, after, strict); outcome == Differs && (!lead.HasInterval() || lead.High >= 1) {
-			outcome = Inconclusive
-		}
-		if outcome != Holds && winner.Outcome != Differs {
-			winner.Outcome = outcome
-		}
-	}
-	contest.Winner = winner
+	return all
 }

@@ -12,12 +12,15 @@ import (
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/results/resultstest"
+	"flightbench/harness/internal/host/stats"
 )
 
 // times gives each client's true seconds.
 type times map[string]float64
 
-var usual = times{"flight": 0.1, "flight-executor": 0.3, "libpq": 1, "psql": 1, "pgx": 1.1, "copy": 0.8, "copy-parallel": 0.7}
+var usual = times{
+	"flight": 0.1, "flight-executor": 0.3, "libpq": 1, "psql": 1, "pgx": 1.1, "copy": 0.8, "copy-parallel": 0.7,
+}
 
 // simulation has that many cases of integers, of 1 row, 2 rows and so on.
 func simulation(seconds times, cases, rounds int, noise float64, seed uint64) resultstest.Simulation {
@@ -43,135 +46,89 @@ func judgeRuns(reference, measured results.Run) Verdict {
 	return Judge(FromRun("A", reference), FromRun("B", measured), DefaultTolerance)
 }
 
-func typed(t *testing.T, table, source string) Result {
+func table(t *testing.T, figures, source string) Result {
 	t.Helper()
-	result, err := Load("typed", fstest.MapFS{
-		"typed.csv":         {Data: []byte(table)},
-		"typed.source.json": {Data: []byte(source)},
-	})
+	folder := fstest.MapFS{"t.csv": {Data: []byte(figures)}, "t.source.json": {Data: []byte(source)}}
+	result, err := loadTable("table", folder, "t.csv")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result
 }
 
-// The simulated runs have 108 ratios over the baseline, up to 36 over the fastest rival, and 18 winners, like a run of everything.
-func anyClaim(Claim) bool { return true }
-
-func TestAnHonestRerunAlmostNeverDiffers(t *testing.T) {
+// These runs have 180 comparisons, about as many as the reference run.
+func TestAFaithfulRerunSeldomDiffers(t *testing.T) {
 	const reruns = 40
 	for _, test := range []struct {
-		referenceNoise, noise float64
-		mostFailed            int
-		leastToHold           float64
-	}{
-		{referenceNoise: 0.05, noise: 0.05, leastToHold: 0.98},
-		{referenceNoise: 0.1, noise: 0.1, leastToHold: 0.5},
-		{referenceNoise: 0.2, noise: 0.2},
-		// Luck helps to pick the fastest rival. One in 40 is half the risk that a verdict states.
-		{referenceNoise: 0.02, noise: 0.3, mostFailed: 1},
-		// So noisy that the tolerance hardly helps, and only the strict level does.
-		{referenceNoise: 1, noise: 1, mostFailed: 1},
-	} {
-		var failed, holding, total int
+		referenceNoise, noise          float64
+		leastReproduced, mostDifferent int
+	}{{0.05, 0.05, reruns, 0}, {0.1, 0.1, 0, 0}, {0.2, 0.2, 0, 0}, {0.02, 0.15, 0, 0}, {0.02, 0.3, 0, reruns / 4}} {
+		reproduced, different := 0, 0
 		for i := range uint64(reruns) {
-			v := judgeRuns(simulation(usual, 9, 10, test.referenceNoise, 2*i).Run(), simulation(usual, 9, 10, test.noise, 2*i+1).Run())
-			ratios, _ := v.TalliesOf(anyClaim)
-			holding, total = holding+ratios.Holds, total+ratios.Total()
-			if v.Failed() {
-				failed++
+			v := judgeRuns(simulation(usual, 9, 10, test.referenceNoise, 2*i).Run(),
+				simulation(usual, 9, 10, test.noise, 2*i+1).Run())
+			if v.Outcome() == Reproduced {
+				reproduced++
+			}
+			if len(v.WithFigure(Differs))+len(v.WithConclusion(Differs)) > 0 {
+				different++
 			}
 		}
-		t.Logf("%+v: %d of %d reruns fail, %d of %d ratios hold", test, failed, reruns, holding, total)
-		if total < 140*reruns || failed > test.mostFailed || float64(holding) < test.leastToHold*float64(total) {
-			t.Errorf("%+v: too many fail or too few hold", test)
+		t.Logf("%+v: %d reproduced, %d with a difference", test, reproduced, different)
+		if reproduced < test.leastReproduced || different > test.mostDifferent {
+			t.Errorf("%+v: too few are reproduced, or too many differ", test)
 		}
 	}
 }
 
-func TestOneRealChangeAmongManyRatiosIsFound(t *testing.T) {
+func TestOneRealChangeAmongManyIsFound(t *testing.T) {
 	const reruns = 30
 	for _, test := range []struct{ noise, slowdown float64 }{{0.05, 1.6}, {0.1, 2}, {0.2, 3}} {
 		found := 0
 		for i := range uint64(reruns) {
-			changed := simulation(usual, 9, 10, test.noise, 2*i+1)
-			changed.Seconds = func(id results.CaseID, client string) float64 {
-				if id.Rows == 1 && client == "pgx" {
-					return usual[client] * test.slowdown
-				}
-				return usual[client]
-			}
-			v := judgeRuns(simulation(usual, 9, 10, test.noise, 2*i).Run(), changed.Run())
-			if ratioOf(v.Contests[0], "pgx").Outcome == Holds {
-				t.Errorf("%+v: the changed ratio holds", test)
-			}
-			if v.Failed() {
+			changed := simulation(usual, 9, 10, test.noise, 2*i+1).Run()
+			scale(test.slowdown, func(s results.Sample) bool { return s.Rows == 1 && isFlight(s) })(&changed)
+			if judgeRuns(simulation(usual, 9, 10, test.noise, 2*i).Run(), changed).Failure() != nil {
 				found++
 			}
 		}
-		t.Logf("%+v: found in %d of %d", test, found, reruns)
-		if found < reruns*9/10 {
-			t.Errorf("%+v: found too seldom", test)
+		if found < reruns {
+			t.Errorf("%+v: found in %d of %d reruns", test, found, reruns)
 		}
 	}
 }
 
-func TestAClientComparedWithItselfAlmostNeverDiffers(t *testing.T) {
-	const trials = 1000
-	equal := typed(t, "workload,rows,client,seconds\ninteger,1,libpq,1\ninteger,1,psql,1", "{}")
-	failed := 0
-	for seed := range uint64(trials) {
-		run := simulation(times{"libpq": 1, "psql": 1}, 1, 10, 0.3, seed).Run()
-		if Judge(equal, FromRun("B", run), DefaultTolerance).Failed() {
-			failed++
-		}
+func TestTheTwoQuestions(t *testing.T) {
+	between := func(low, high float64) stats.Estimate {
+		return stats.Estimate{N: 10, Median: (low + high) / 2, Low: low, High: high, Confidence: stats.Confidence}
 	}
-	if failed > 3 {
-		t.Errorf("called different in %d of %d runs", failed, trials)
-	}
-}
-
-func ratioOf(contest Contest, client string) Ratio {
-	return contest.Ratios[slices.IndexFunc(contest.Ratios, func(r Ratio) bool { return r.Client == client })]
-}
-
-func TestOutcomes(t *testing.T) {
-	const trials = 200
 	for _, test := range []struct {
-		name          string
-		flight, libpq float64
-		rounds        int
-		noise         float64
-		ratio, winner Outcome
+		name                string
+		reference, measured stats.Estimate
+		conclusion, figure  Status
 	}{
-		{"a machine ten times slower", 10, 11, 10, 0.02, Holds, Holds},
-		{"a close race the other way", 1.05, 1, 10, 0.02, Holds, Holds},
-		{"on the edge", 0.8, 1.1, 10, 0.02, Inconclusive, Holds},
-		{"much faster", 0.5, 1.1, 10, 0.02, Differs, Holds},
-		{"much slower", 2, 1.1, 10, 0.02, Differs, Differs},
-		{"noisy", 1, 1.1, 10, 2, Inconclusive, Inconclusive},
-		{"too few rounds", 9, 1, 5, 0.02, Inconclusive, Inconclusive},
+		{"the same", between(2, 2.2), between(2.1, 2.3), Holds, Holds},
+		{"a smaller lead", between(5, 6), between(2, 2.2), Holds, Differs},
+		{"on the edge", between(2, 2.2), between(1.5, 1.7), Holds, Unclear},
+		{"a close result changes hands", between(1.04, 1.06), between(0.9, 0.95), Holds, Holds},
+		{"a narrow winner now loses by far", between(1.04, 1.06), between(0.1, 0.2), Differs, Differs},
+		{"a winner may have lost", between(5, 6), between(0.7, 0.9), Unclear, Differs},
+		{"there was no winner", between(0.9, 1.1), between(0.1, 0.2), Holds, Differs},
+		{"no interval", between(5, 6), stats.Estimate{N: 3, Median: 0.1, Low: 0.1, High: 0.1}, Unclear, Unclear},
 	} {
-		right := 0
-		for i := range uint64(trials) {
-			reference := quiet(times{"flight": 1, "libpq": 1.1}, 2*i)
-			measured := simulation(times{"flight": test.flight, "libpq": test.libpq}, 1, test.rounds, test.noise, 2*i+1).Run()
-			v := judgeRuns(reference, measured)
-			contest := v.Contests[0]
-			if contest.Ratios[0].Outcome == test.ratio && contest.Winner.Outcome == test.winner && v.Failed() == (test.ratio == Differs) {
-				right++
+		// Swapping the two clients inverts both speed-ups, and must change nothing.
+		for _, pair := range [][2]stats.Estimate{
+			{test.reference, test.measured}, {test.reference.Inverse(), test.measured.Inverse()},
+		} {
+			conclusion, figure := judgeConclusion(pair[0], pair[1], 0.25), judgeFigure(pair[0], pair[1], 0.25).Status
+			if conclusion != test.conclusion || figure != test.figure {
+				t.Errorf("%s: the conclusion %s, and the figure %s", test.name, conclusion, figure)
 			}
-			if back := judgeRuns(measured, reference).Contests[0].Ratios[0].Outcome; back != contest.Ratios[0].Outcome {
-				t.Fatalf("%s: the outcome depends on which side is the reference", test.name)
-			}
-		}
-		if right < trials*9/10 {
-			t.Errorf("%s: the expected outcomes came in %d of %d runs", test.name, right, trials)
 		}
 	}
 }
 
-func TestTypedSecondsMeetFirstQueries(t *testing.T) {
+func TestATablesSecondsMeetNewConnections(t *testing.T) {
 	run := quiet(times{"psql": 1, "libpq": 1}, 1)
 	for i := range run.Samples {
 		if run.Samples[i].Client == "psql" {
@@ -179,39 +136,53 @@ func TestTypedSecondsMeetFirstQueries(t *testing.T) {
 		}
 	}
 	measured := FromRun("B", run)
-	for table, contests := range map[string]int{
+	for figures, count := range map[string]int{
 		"workload,rows,client,seconds\ninteger,1,libpq,3\ninteger,1,psql,3":                   1,
 		"workload,rows,client,seconds,first_seconds\ninteger,1,libpq,4,3\ninteger,1,psql,1,3": 2,
 	} {
-		reference := typed(t, table, "{}")
-		for _, v := range []Verdict{Judge(reference, measured, 0.25), Judge(measured, reference, 0.25), Judge(reference, reference, 0.25)} {
-			if ratios, _ := v.TalliesOf(anyClaim); ratios != (Tally{Holds: contests}) || v.Contests[0].Query != results.NewConnection {
-				t.Errorf("%q: %+v", table, ratios)
+		reference := table(t, figures, "{}")
+		for _, pair := range [][2]Result{{reference, measured}, {measured, reference}, {reference, reference}} {
+			v := Judge(pair[0], pair[1], DefaultTolerance)
+			if v.Outcome() != Reproduced || len(v.Comparisons) != count || v.Comparisons[0].Metric != results.NewConnection {
+				t.Errorf("%q: %+v", figures, v.Comparisons)
 			}
 		}
 	}
 }
 
-func TestOnlyTheSameProgramsCanFail(t *testing.T) {
-	const table = "workload,rows,client,seconds\ninteger,1,flight,1\ninteger,1,libpq,1\ninteger,1,copy,1"
-	const ours = `{"environment": {"adapter": {"name": "flightbench", "version": "1.0.0"}}}`
-	fastFlight, fastCopy := times{"flight": 0.1, "libpq": 1, "copy": 1}, times{"flight": 1, "libpq": 1, "copy": 0.1}
-	for _, test := range []struct {
-		source    string
-		measured  times
-		failed    bool
-		differing int
-	}{
-		{ours, fastFlight, true, 1},
-		{strings.Replace(ours, "1.0.0", "0.9.0", 1), fastFlight, false, 1},
-		{`{}`, fastFlight, false, 1},
-		{`{}`, fastCopy, true, 2},
-		{`{"unlike_clients": [{"client": "copy"}]}`, fastCopy, false, 2},
-	} {
-		v := Judge(typed(t, table, test.source), FromRun("B", quiet(test.measured, 1)), DefaultTolerance)
-		if ratios, _ := v.TalliesOf(anyClaim); ratios.Differs != test.differing || v.Failed() != test.failed {
-			t.Errorf("%+v: %+v, failed %t", test, ratios, v.Failed())
+func TestATableMeetsTheCaseThatSharesMostOfItsConditions(t *testing.T) {
+	stated := table(t, "workload,rows,flight,libpq\ninteger,1,1,10", `{"network": "unix", "config": "stock"}`)
+	available := []results.Conditions{{Network: "unix", Config: "stock"}, {Config: "stock"}, {Network: "unix"}, {}}
+	for i, differences := range []int{0, 1, 1, 2} {
+		s := simulation(times{"flight": 0.1, "libpq": 1}, 1, 6, 0.02, 1)
+		s.Cases[0].Network = "lan"
+		for _, conditions := range available[i:] {
+			s.Cases = append(s.Cases, s.Cases[0])
+			s.Cases[len(s.Cases)-1].Conditions = conditions
 		}
+		v := Judge(stated, FromRun("B", s.Run()), DefaultTolerance)
+		if len(v.Comparisons) != 1 || v.Comparisons[0].MeasuredCase.Conditions != available[i] ||
+			len(v.Differences) != differences {
+			t.Errorf("want %+v, got %+v and the differences %v", available[i], v.Comparisons, v.Differences)
+		}
+	}
+}
+
+func TestASteadyStateMedianIsJudgedOnlyAgainstAnother(t *testing.T) {
+	run := func(steady float64) results.Run {
+		run := quiet(times{"flight": 0.001, "libpq": 0.01}, 1)
+		for i, s := range run.Samples {
+			if isFlight(s) {
+				run.Samples[i].SteadySeconds = steady * s.Seconds
+			}
+		}
+		return run
+	}
+	if v := judgeRuns(run(1), run(0.3)); v.Outcome() != DifferentFigures || !v.Comparisons[1].Steady {
+		t.Errorf("both have steady-state medians: %s", v.Outcome())
+	}
+	if v := judgeRuns(run(0), run(0.3)); v.Outcome() != Reproduced || v.Comparisons[1].Steady {
+		t.Errorf("only one has steady-state medians: %s", v.Outcome())
 	}
 }
 
@@ -221,20 +192,23 @@ func TestAnUnnamedAdapterIsKnownByItsImage(t *testing.T) {
 	if !sameAdapter(a, b) {
 		t.Error("one image counts as two adapters")
 	}
-	if b.Images[0].ID = "sha256:other"; sameAdapter(a, b) {
+	b.Images[0].ID = "sha256:other"
+	if sameAdapter(a, b) {
 		t.Error("two images count as one adapter")
 	}
-	if a.Images[0].Content, b.Images[0].Content = "sha256:bits", "sha256:bits"; !sameAdapter(a, b) {
+	a.Images[0].Content, b.Images[0].Content = "sha256:bits", "sha256:bits"
+	if !sameAdapter(a, b) {
 		t.Error("the same bits in another image store count as another adapter")
 	}
-	if a.Images, b.Images = nil, nil; sameAdapter(a, b) {
+	a.Images, b.Images = nil, nil
+	if sameAdapter(a, b) {
 		t.Error("two running servers count as one adapter")
 	}
 }
 
-func TestAnAdapterThatTheUserNamedCanReproduce(t *testing.T) {
+func TestAnAdapterThatTheUserNamedIsKnownByThatName(t *testing.T) {
 	apache := results.Environment{Adapter: results.Adapter{Name: "apache", Version: "0.1.0 pre-release"}}
-	for name, want := range map[string]bool{"apache": true, "Apache": true, "other": false, results.UnknownAdapter: false} {
+	for name, want := range map[string]bool{"apache": true, "Apache": true, "other": false, "unknown": false} {
 		if sameAdapter(apache, results.Environment{Adapter: results.Adapter{Name: name}}) != want {
 			t.Errorf("%s: want %t", name, want)
 		}
@@ -242,7 +216,7 @@ func TestAnAdapterThatTheUserNamedCanReproduce(t *testing.T) {
 }
 
 func TestNothingIsDroppedSilently(t *testing.T) {
-	reference := typed(t, `workload,rows,client,seconds
+	reference := table(t, `workload,rows,client,seconds
 integer,1,libpq,1
 integer,1,psql,1
 integer,1,jdbc,1
@@ -264,15 +238,14 @@ tpch,1M,libpq,1`, "{}")
 	}
 	want := []string{
 		"B has no figure for jdbc (flightbench has no such client)[integer 1]",
-		"B has no figure for copy (it failed)[integer 1]",
 		"B has no figure for flight-executor (no page scan)[integer 1]",
-		"typed has no figure for psql[integer 2]",
-		"typed has no figure for copy[integer 2]",
-		"No two clients have the same query timed on both sides[integer 2]",
-		"Only in typed[tpch 1M]",
+		"table has no figure for psql[integer 2]",
+		"table has no figure for copy[integer 2]",
+		"No two clients were timed alike on both sides[integer 2]",
+		"Only in table[tpch 1M]",
 		"Only in B[integer 3]",
 	}
-	if !slices.Equal(got, want) || v.Covered() {
+	if !slices.Equal(got, want) || v.Outcome() != Inconclusive {
 		t.Errorf("got:\n%s", strings.Join(got, "\n"))
 	}
 }
@@ -280,8 +253,8 @@ tpch,1M,libpq,1`, "{}")
 func TestWorkloadsOfOneNameAndOtherSQLAreNotJudged(t *testing.T) {
 	a, b := quiet(usual, 1), quiet(usual, 2)
 	b.Plan.Workloads = []results.Workload{{Custom: true, Name: "integer", Query: "SELECT 1"}}
-	if v := judgeRuns(a, b); len(v.Contests) != 0 || v.Covered() {
-		t.Errorf("%d contests", len(v.Contests))
+	if v := judgeRuns(a, b); len(v.Comparisons) != 0 || v.Outcome() != Inconclusive {
+		t.Errorf("%d comparisons", len(v.Comparisons))
 	}
 }
 
@@ -321,7 +294,8 @@ func TestEveryDifferenceOfEnvironmentIsListed(t *testing.T) {
 			field.SetInt(2*field.Int() + 1)
 		}
 		// An image with the same id is the same, whatever else is said of it.
-		if same := path == "Environment.Images.Name" || path == "Environment.Images.Content"; same != (len(judgeRuns(reference, changed).Differences) == 0) {
+		same := path == "Environment.Images.Name" || path == "Environment.Images.Content"
+		if same != (len(judgeRuns(reference, changed).Differences) == 0) {
 			t.Errorf("a change of %s is not listed", path)
 		}
 		field.Set(original)
@@ -342,21 +316,21 @@ func TestParseTolerance(t *testing.T) {
 	}
 }
 
-func TestACaseUnderLoadIsJudgedByItsLoad(t *testing.T) {
-	for query, conditions := range map[results.Metric]results.Conditions{results.Throughput: {Connections: 8}, results.MedianLatency: {Connections: 8, Rate: 5}} {
+func TestALoadTestIsJudgedByItsThroughputOrLatency(t *testing.T) {
+	for metric, conditions := range map[results.Metric]results.Conditions{
+		results.Throughput: {Connections: 8}, results.MedianLatency: {Connections: 8, Rate: 5},
+	} {
 		s := simulation(times{"flight": 0.1, "libpq": 1}, 1, 10, 0.02, 1)
 		s.Cases[0].Conditions = conditions
-		if v := judgeRuns(s.Run(), s.Run()); v.Standing() != Reproduced || len(v.Contests) != 1 || v.Contests[0].Query != query {
-			t.Fatalf("%s: %s, with %d contests", query, v.Standing(), len(v.Contests))
-		}
-		choked := s.Run() // whose queries on one connection are as fast as ever
+		choked := s.Run() // Its single queries are as fast as ever.
 		for i := range choked.Samples {
 			if sample := &choked.Samples[i]; sample.Client == "flight" {
 				sample.QueriesPerSecond, sample.P50Seconds = sample.QueriesPerSecond/2, sample.P50Seconds*2
 			}
 		}
-		if v := judgeRuns(s.Run(), choked); v.Standing() != NotReproduced || !v.TimeChanges[0].Slower() {
-			t.Errorf("%s halved: %s", query, v.Standing())
+		v := judgeRuns(s.Run(), choked)
+		if len(v.Comparisons) != 1 || v.Comparisons[0].Metric != metric || !v.Comparisons[0].Worse() {
+			t.Errorf("%s halved: %+v", metric, v.Comparisons)
 		}
 	}
 }
