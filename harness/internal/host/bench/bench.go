@@ -42,6 +42,8 @@ type Options struct {
 	StoredFolder fs.FS
 	// Doublings is how often the caller may double the rounds of a case once the run is done.
 	Doublings int
+	// Profile stores CPU profiles of a new run, from samples that enter no figure.
+	Profile bool
 	// Label is the user's name for a new run.
 	Label    string
 	Revision build.Revision
@@ -56,14 +58,24 @@ type Outcome struct {
 	Run results.Run
 }
 
-// Failures returns an error if any sample failed.
+// Failures returns an error if any case or sample failed.
 func (o Outcome) Failures() error {
+	err := failedCases(o.Run.Observed)
 	failed := slices.DeleteFunc(slices.Clone(o.Run.Samples), func(s results.Sample) bool { return s.Status == results.OK })
 	if len(failed) == 0 {
-		return nil
+		return err
 	}
-	return fmt.Errorf("%d of %d samples failed (logs are in %s); the first was %s on %s: %s",
-		len(failed), len(o.Run.Samples), filepath.Join(o.Dir, "logs"), failed[0].Client, failed[0].Case(), failed[0].Detail)
+	return errors.Join(err, fmt.Errorf("%d of %d samples failed (logs are in %s); the first was %s on %s: %s",
+		len(failed), len(o.Run.Samples), filepath.Join(o.Dir, "logs"), failed[0].Client, failed[0].Case(), failed[0].Detail))
+}
+
+func failedCases(observed results.Observations) (err error) {
+	for _, c := range observed.Cases {
+		if c.Failure != "" {
+			err = errors.Join(err, fmt.Errorf("%s failed: %s", c.CaseID, c.Failure))
+		}
+	}
+	return err
 }
 
 // New measures a spec, and stores the run in dir or else in a new folder.
@@ -92,7 +104,7 @@ func New(ctx context.Context, spec experiment.Spec, dir string, options Options)
 	}
 	err = keepFiles(ctx, store, session.record.Plan, options.StoredFolder)
 	if err == nil {
-		err = measure(ctx, session, store, &outcome, sources, options.Log)
+		err = measure(ctx, session, store, &outcome, sources, options)
 	} else {
 		err = errors.Join(err, store.Close())
 	}
@@ -105,13 +117,14 @@ func New(ctx context.Context, spec experiment.Spec, dir string, options Options)
 
 // measure takes the missing samples, closes the store and writes the reports.
 func measure(
-	ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string, log io.Writer,
+	ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string, options Options,
 ) error {
-	p := outcome.Run.Plan
+	p, log := outcome.Run.Plan, options.Log
 	fmt.Fprintf(log, "Measuring into %s: %s\n", outcome.Dir, describe(p))
 	progress := runner.NewProgress(log)
 	r := runner.Runner{
 		Runtime: session.runtime, Store: store, Run: &outcome.Run, Progress: progress, AdapterSource: sources,
+		Profile: options.Profile && !options.resuming,
 	}
 	err := r.Finish(ctx)
 	progress.Close()
@@ -150,6 +163,9 @@ func withoutCancellation(err error) error {
 }
 
 func nothingMeasured(record results.Record) error {
+	if err := failedCases(record.Observed); err != nil {
+		return err
+	}
 	err := errors.New("no client can serve this plan")
 	for _, skip := range record.Skips() {
 		err = fmt.Errorf("%w\n%s: %s", err, skip.Client, skip.Reason)

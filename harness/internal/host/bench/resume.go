@@ -54,7 +54,7 @@ func Resume(ctx context.Context, dir string, options Options) (outcome Outcome, 
 		return Outcome{}, err
 	}
 	outcome = Outcome{dir, run}
-	err = measure(ctx, session, store, &outcome, adapterSources(run.Observed), options.Log)
+	err = measure(ctx, session, store, &outcome, adapterSources(run.Observed), options)
 	return outcome, err
 }
 

@@ -29,7 +29,7 @@ type benchFlags struct {
 	server, flight   string
 	clientEngine     string
 	serverAddress    netip.Addr
-	dryRun           bool
+	dryRun, profile  bool
 }
 
 func defineBenchFlags(set *flag.FlagSet) *benchFlags {
@@ -39,6 +39,8 @@ func defineBenchFlags(set *flag.FlagSet) *benchFlags {
 		"a TOML file that holds any of these flags, and may name several servers and parts; flags win over it")
 	set.BoolVar(&f.dryRun, "dryrun", false, "print the resolved plan and its estimated time, and start nothing")
 	set.StringVar(&f.out, "out", "", "a new folder for the run (default: one under "+bench.RunsDir+")")
+	set.BoolVar(&f.profile, "profile", false,
+		"store CPU profiles of the clients and the server, from an extra sample that enters no figure")
 	set.Func("label", "a short name for the run, which reports and comparisons show", label(&f.label))
 	set.StringVar(&f.server, "server", "", "measure this running server, postgres://user@host:port/database; "+
 		"PGPASSWORD or ~/.pgpass may hold the password")

@@ -16,7 +16,7 @@ import (
 func (f *benchFlags) options(ctx context.Context, call Call, external protocol.Server) bench.Options {
 	return bench.Options{
 		External: external, ClientEngine: f.clientEngine, ServerAddress: f.serverAddress,
-		Label: f.label, Revision: build.CurrentRevision(ctx, call.Checkout), Log: call.Stderr,
+		Label: f.label, Profile: f.profile, Revision: build.CurrentRevision(ctx, call.Checkout), Log: call.Stderr,
 	}
 }
 

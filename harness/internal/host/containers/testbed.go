@@ -41,14 +41,15 @@ var serverProbe = "/" + build.Probe.Name
 type testbed struct {
 	runtime *Runtime
 	runner.TestbedSpec
-	address  protocol.Server
-	network  docker.Network
-	server   *docker.Container // nil if it was already running
-	stopped  chan struct{}
-	lastPort int
+	address           protocol.Server
+	network           docker.Network
+	server            *docker.Container // nil if it was already running
+	password, dataDir string
+	stopped           chan struct{}
+	lastPort          int
 	// published has the outer address of each port, if the clients are on another machine.
 	published map[int]string
-	// undo is run in reverse by Close.
+	// undo ends the watchers and the helpers, and is run in reverse.
 	undo []func() error
 }
 
@@ -61,7 +62,11 @@ func (r *Runtime) Start(ctx context.Context, spec runner.TestbedSpec) (runner.Te
 	if spec.Server.Origin == results.Running {
 		return t, nil
 	}
-	if err := t.startServer(ctx); err != nil {
+	err := t.createServer(ctx)
+	if err == nil {
+		err = t.startServer(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
@@ -73,7 +78,11 @@ func (t *testbed) FilesDir() string         { return filesDir }
 
 func (t *testbed) FreeAddress() (string, error) {
 	t.lastPort++
-	return fmt.Sprint(t.host(), ":", t.lastPort), nil
+	return t.listenAddress(t.lastPort), nil
+}
+
+func (t *testbed) listenAddress(port int) string {
+	return fmt.Sprint(t.host(), ":", port)
 }
 
 // host is where the testbed's processes listen, within the server's network.
@@ -126,8 +135,8 @@ func (t *testbed) RunClient(ctx context.Context, job runner.ClientSpec) (outcome
 
 // clients returns the runtime that the clients run on.
 func (t *testbed) clients() *Runtime {
-	if apart := t.runtime.Remote; apart != nil {
-		return apart.Runtime
+	if remote := t.runtime.Remote; remote != nil {
+		return remote.Runtime
 	}
 	return t.runtime
 }
@@ -211,10 +220,20 @@ func (t *testbed) Log() string {
 	return strings.TrimSpace(t.server.Log(ctx, build.TailLines))
 }
 
-func (t *testbed) Close() error {
-	err := t.clients().awaitLastClient() // it uses the server's network
+// endHelpers ends all that uses the server's network.
+func (t *testbed) endHelpers() error {
+	err := t.clients().awaitLastClient()
 	for _, undo := range slices.Backward(t.undo) {
 		err = errors.Join(err, undo())
+	}
+	t.undo = nil
+	return err
+}
+
+func (t *testbed) Close() error {
+	err := t.endHelpers()
+	if t.server != nil {
+		err = errors.Join(err, t.server.Remove())
 	}
 	return err
 }

@@ -13,6 +13,7 @@ const (
 	containerSeconds = 0.42 // a sample's container, login and pauses
 	processSeconds   = 0.13 // the same in the local runtime
 	serverSeconds    = 3.7  // making a cluster and starting it
+	restartSeconds   = 2.0  // restarting a server for a cold cache
 	linkSeconds      = 2.5  // starting a link and measuring it
 	// A sample of a short query makes about this many round trips, the login included.
 	roundTrips = 12
@@ -51,6 +52,9 @@ func SampleSeconds(p results.Plan, c results.Case, client results.Client) float6
 	if c.Connections > 0 {
 		const loginSeconds = 0.01
 		seconds = float64(c.Connections)*(seconds+loginSeconds) + max(LoadSeconds, float64(c.Connections)*seconds/2)
+	}
+	if c.Cache == results.ColdCache {
+		seconds += restartSeconds
 	}
 	return startSeconds(p) + seconds
 }

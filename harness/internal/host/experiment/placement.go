@@ -27,12 +27,14 @@ type side struct {
 //  2. A side gets as many cores as it had.
 //  3. All cores are of one kind and on one NUMA node, and the faster kind is preferred.
 //  4. A side with no history gets half of such a group, up to maxDefaultCores.
-//  5. The core of CPU 0 serves most interrupts, and is the last to be used.
+//  5. Each side stays within one L3 cache, if the caches have enough cores.
+//  6. The core of CPU 0 serves most interrupts, and is the last to be used.
 func place(machine []probe.Core, sides ...*side) {
 	taken, needed := cpuset.New(), 0
 	var open []*side
 	for _, s := range sides {
-		if taken = taken.Union(s.cpus); s.cpus.IsEmpty() {
+		taken = taken.Union(s.cpus)
+		if s.cpus.IsEmpty() {
 			s.cores = min(s.cores, half(machine))
 			open, needed = append(open, s), needed+max(s.cores, 1)
 		}
@@ -49,23 +51,55 @@ func place(machine []probe.Core, sides ...*side) {
 		s.cores = cmp.Or(s.cores, min(half(pool), maxDefaultCores))
 		needed += s.cores
 	}
+	preferred := free
 	if len(free) > needed && free[0].CPUs[0] == 0 && alike {
-		free = free[1:]
+		preferred = free[1:]
 	}
-	given := make([][]probe.Core, len(open))
-	for len(free) > 0 && needed > 0 {
-		for i, s := range open {
-			// Unlike cores are dealt one at a time, so that each side gets the same mix.
-			count := min(s.cores-len(given[i]), len(free))
-			if !alike {
-				count = min(count, 1)
-			}
-			given[i], free, needed = append(given[i], free[:count]...), free[count:], needed-count
-		}
+	given := withinCaches(preferred, open)
+	if given == nil {
+		given = withinCaches(free, open)
+	}
+	if given == nil || !alike {
+		given = dealOut(preferred, open, alike)
 	}
 	for i, s := range open {
 		s.cpus = spread(given[i], s.threads)
 	}
+}
+
+// withinCaches gives each side cores that share one L3 cache. It returns nil if that cannot be done.
+func withinCaches(free []probe.Core, sides []*side) [][]probe.Core {
+	var caches [][]probe.Core
+	for _, l3 := range distinct(free, func(core probe.Core) int { return core.L3 }) {
+		caches = append(caches, slices.DeleteFunc(slices.Clone(free), func(core probe.Core) bool { return core.L3 != l3 }))
+	}
+	given := make([][]probe.Core, len(sides))
+	// The larger side chooses first, since fewer caches can hold it.
+	for _, s := range slices.SortedStableFunc(slices.Values(sides), func(a, b *side) int { return b.cores - a.cores }) {
+		i := slices.IndexFunc(caches, func(cores []probe.Core) bool { return len(cores) >= s.cores })
+		if i < 0 {
+			return nil
+		}
+		given[slices.Index(sides, s)], caches[i] = caches[i][:s.cores], caches[i][s.cores:]
+	}
+	return given
+}
+
+// dealOut gives each side the next free cores. Unlike cores are dealt one at a time, so that each side
+// gets the same mix.
+func dealOut(free []probe.Core, sides []*side, alike bool) [][]probe.Core {
+	given := make([][]probe.Core, len(sides))
+	for dealt := true; dealt; {
+		dealt = false
+		for i, s := range sides {
+			count := min(s.cores-len(given[i]), len(free))
+			if !alike {
+				count = min(count, 1)
+			}
+			given[i], free, dealt = append(given[i], free[:count]...), free[count:], dealt || count > 0
+		}
+	}
+	return given
 }
 
 func half(cores []probe.Core) int {

@@ -76,6 +76,30 @@ func TestPlacementOnRealProcessors(t *testing.T) {
 	}
 }
 
+func TestEachSideStaysWithinOneL3Cache(t *testing.T) {
+	for _, test := range []struct {
+		name            string
+		cores, perCache int
+		server, client  int
+		want            string
+	}{
+		{"Ryzen 9 7950X", 16, 8, 0, 0, "1-4 | 8-11"},
+		{"Ryzen 7 3700X, where core 0 is needed", 8, 4, 0, 0, "0-3 | 4-7"},
+		{"EPYC 7302, with two cores to a cache", 16, 2, 2, 2, "2-3 | 4-5"},
+		{"Ryzen 9 3900X, where no cache has four", 12, 3, 0, 0, "1-4 | 5-8"},
+		{"the larger side chooses first", 6, 4, 2, 3, "4-5 | 1-3"},
+	} {
+		on := machine(test.cores, 1, 0)
+		for i := range on.Cores {
+			on.Cores[i].L3 = i - i%test.perCache
+		}
+		got, _ := placed(on, side{cores: test.server, threads: test.server}, side{cores: test.client, threads: test.client})
+		if got != test.want {
+			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
+		}
+	}
+}
+
 func TestAnyMachineIsPlacedFairlyOrWithAWarning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var clusters []cluster

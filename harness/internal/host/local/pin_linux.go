@@ -12,7 +12,9 @@ import (
 // startPinned starts a command on some CPUs, out of reach of the terminal's
 // Ctrl-C. The command gets orphanSignal if this process dies. The channel
 // delivers the result of Wait, and is then closed.
-func startPinned(command *exec.Cmd, cpus cpuset.CPUSet, user *syscall.Credential, orphanSignal syscall.Signal) (<-chan error, error) {
+func startPinned(
+	command *exec.Cmd, cpus cpuset.CPUSet, user *syscall.Credential, orphanSignal syscall.Signal,
+) (<-chan error, error) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: user, Pdeathsig: orphanSignal}
 	started, ended := make(chan error), make(chan error, 1)
 	go func() {
@@ -29,7 +31,8 @@ func startPinned(command *exec.Cmd, cpus cpuset.CPUSet, user *syscall.Credential
 		if err == nil {
 			err = command.Start()
 		}
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			ended <- command.Wait()
 		}
 	}()

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 
 	"flightbench/harness/internal/guest/probe"
@@ -27,26 +26,34 @@ type testbed struct {
 	runtime *Runtime
 	runner.TestbedSpec
 	// dir is the testbed's own temporary folder.
-	dir       string
-	ports     map[int]bool
-	address   protocol.Server
-	serverPID int
+	dir     string
+	ports   map[int]bool
+	address protocol.Server
+	// server is nil if it was already running.
+	server    *os.Process
+	arguments []string
 	logPath   string
 	stopped   chan struct{}
-	// Close ends life, which stops the testbed's processes, and runs undo in reverse.
+	// Close ends life, which stops the testbed's processes.
 	life context.Context
 	end  context.CancelFunc
-	undo []func() error
+	// helpers has, for each watcher and helper, a function that stops it and waits.
+	helpers []func()
 }
 
 // Start implements runner.Runtime.
 func (r *Runtime) Start(ctx context.Context, spec runner.TestbedSpec) (runner.Testbed, error) {
-	t := &testbed{runtime: r, TestbedSpec: spec, ports: map[int]bool{}, address: r.external, stopped: make(chan struct{})}
+	t := &testbed{runtime: r, TestbedSpec: spec, ports: map[int]bool{}, address: r.external}
+	t.stopped = make(chan struct{})
 	t.life, t.end = context.WithCancel(ctx)
 	if spec.Server.Origin == results.Running {
 		return t, nil
 	}
-	if err := t.startServer(ctx); err != nil {
+	err := t.createServer(ctx)
+	if err == nil {
+		err = t.startServer()
+	}
+	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
@@ -130,59 +137,61 @@ func (t *testbed) FreeAddress() (string, error) {
 	}
 }
 
-// keepRunning runs a command on some CPUs until its context ends, which it must when the testbed closes.
-// It returns a function that waits for the process to end.
-func (t *testbed) keepRunning(command *exec.Cmd, resources results.Resources) (wait func() error, err error) {
-	ended, err := startPinned(command, experiment.CPUs(resources), nil, syscall.SIGTERM)
-	if err != nil {
-		return nil, err
+// startProbe runs the probe on some CPUs until stop is called, or the testbed restarts or closes.
+// connect sets up the command's input and output.
+func (t *testbed) startProbe(
+	on results.Resources, connect func(*exec.Cmd) error, args ...string,
+) (pid int, stop func(), err error) {
+	life, end := context.WithCancel(t.life)
+	command := t.probe(life, args...)
+	var ended <-chan error
+	if err = connect(command); err == nil {
+		ended, err = startPinned(command, experiment.CPUs(on), nil, syscall.SIGTERM)
 	}
-	wait = sync.OnceValue(func() error {
+	if err != nil {
+		end()
+		return 0, nil, err
+	}
+	stop = func() {
+		end()
 		<-ended //nolint:errcheck // stopped by a signal, which is no failure
-		return nil
-	})
-	t.undo = append(t.undo, wait)
-	return wait, nil
+	}
+	t.helpers = append(t.helpers, stop)
+	return command.Process.Pid, stop, nil
 }
 
 func (t *testbed) WatchServer(_ context.Context, counter string) (*probe.Watcher, error) {
-	return t.watch(t.life, t.serverPID, t.Plan.ServerResources, counter)
+	watcher, _, err := t.watch(t.server.Pid, t.Plan.ServerResources, counter)
+	return watcher, err
 }
 
-// watch meters the processes under pid until life ends.
-func (t *testbed) watch(life context.Context, pid int, on results.Resources, counter string) (*probe.Watcher, error) {
-	command := t.probe(life, "watch", strconv.Itoa(pid), counter)
-	requests, err := command.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	answers, err := command.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	_, err = t.keepRunning(command, on)
-	return probe.NewWatcher(requests, answers), err
+// watch meters the processes under pid.
+func (t *testbed) watch(pid int, on results.Resources, counter string) (*probe.Watcher, func(), error) {
+	var watcher *probe.Watcher
+	_, stop, err := t.startProbe(on, func(command *exec.Cmd) error {
+		requests, inputErr := command.StdinPipe()
+		answers, outputErr := command.StdoutPipe()
+		watcher = probe.NewWatcher(requests, answers)
+		return errors.Join(inputErr, outputErr)
+	}, "watch", strconv.Itoa(pid), counter)
+	return watcher, stop, err
 }
 
 func (t *testbed) StartHelper(_ context.Context, spec runner.HelperSpec) (*probe.Watcher, func() error, error) {
-	stdin, err := json.Marshal(spec.Command)
+	pid, stopHelper, err := t.startProbe(spec.Resources, func(command *exec.Cmd) error {
+		stdin, err := json.Marshal(spec.Command)
+		command.Stdin = bytes.NewReader(stdin)
+		return err
+	}, "supervise")
 	if err != nil {
 		return nil, nil, err
 	}
-	life, end := context.WithCancel(t.life)
-	helper := t.probe(life, "supervise")
-	helper.Stdin = bytes.NewReader(stdin)
-	wait, err := t.keepRunning(helper, spec.Resources)
-	if err != nil {
-		end()
-		return nil, nil, err
-	}
-	stop := func() error {
-		end()
-		return wait()
-	}
-	watcher, err := t.watch(life, helper.Process.Pid, spec.Resources, spec.Counter)
-	return watcher, stop, err
+	watcher, stopWatcher, err := t.watch(pid, spec.Resources, spec.Counter)
+	return watcher, func() error {
+		stopWatcher()
+		stopHelper()
+		return nil
+	}, err
 }
 
 func (t *testbed) Log() string {
@@ -190,10 +199,18 @@ func (t *testbed) Log() string {
 	return build.Tail(string(log))
 }
 
-func (t *testbed) Close() (err error) {
-	t.end()
-	for _, undo := range slices.Backward(t.undo) {
-		err = errors.Join(err, undo())
+func (t *testbed) endHelpers() {
+	for _, stop := range slices.Backward(t.helpers) {
+		stop()
 	}
-	return err
+	t.helpers = nil
+}
+
+func (t *testbed) Close() error {
+	t.end()
+	t.endHelpers()
+	if t.server != nil {
+		<-t.stopped
+	}
+	return os.RemoveAll(t.dir) // It does nothing for a server that was already running, which has no folder.
 }

@@ -136,12 +136,26 @@ var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
 
 // SaveLog keeps the output of a failed sample, and returns the file's path.
 func (s *Store) SaveLog(sample Sample, log []byte) (string, error) {
-	name := fmt.Sprintf("%s-%s%s-%s-%d.log", sample.Workload, FormatRows(sample.Rows), sample.Case().Qualifiers(), sample.Client, sample.Round)
-	path := filepath.Join(s.dir, "logs", unsafeInFileName.ReplaceAllString(name, "_"))
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	path, err := s.pathFor("logs", sample.Case(), fmt.Sprintf("%s-%d.log", sample.Client, sample.Round))
+	if err != nil {
 		return "", err
 	}
 	return path, os.WriteFile(path, log, 0o644)
+}
+
+// ProfilePath returns where a profile of a client's work belongs. The suffix says which process it is of.
+func (s *Store) ProfilePath(c CaseID, client, suffix string) (string, error) {
+	return s.pathFor("profiles", c, client+"."+suffix)
+}
+
+// pathFor names a file of a case in one of the run's subfolders, which it makes.
+func (s *Store) pathFor(folder string, c CaseID, end string) (string, error) {
+	name := c.Workload + "-" + FormatRows(c.Rows) + c.Key()
+	if c.Server != "" {
+		name += "-" + c.Server
+	}
+	path := filepath.Join(s.dir, folder, unsafeInFileName.ReplaceAllString(name+"-"+end, "_"))
+	return path, os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
 // Close puts the samples on disk.

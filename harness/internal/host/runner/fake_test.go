@@ -26,6 +26,11 @@ type fakeRuntime struct {
 	intercept func(s *fakeTestbed, job protocol.Job, answer *protocol.Answer, outcome *probe.Outcome) error
 	testbeds  []*fakeTestbed
 	jobs      []protocol.Job
+	// events has each restart, verb of the probe and sample, in order.
+	events []string
+	// readBytes is what the server reads from disk in each sample.
+	readBytes int64
+	profile   bool
 }
 
 type fakeTestbed struct {
@@ -77,6 +82,9 @@ func (s *fakeTestbed) RunClient(ctx context.Context, client ClientSpec) (outcome
 	}
 	s.runtime.jobs = append(s.runtime.jobs, job)
 	outcome = probe.Outcome{Started: time.Now(), WallSeconds: 1, Confinement: confinement(s.Plan.ClientResources)}
+	if job.Measure != nil {
+		s.runtime.events = append(s.runtime.events, "sample")
+	}
 	answer := answerTo(job)
 	if s.runtime.intercept != nil {
 		if err := s.runtime.intercept(s, job, &answer, &outcome); err != nil {
@@ -98,6 +106,9 @@ func answerTo(job protocol.Job) (answer protocol.Answer) {
 	case job.Measure != nil:
 		timing := protocol.Timing{Seconds: 0.5, Received: job.Measure.Case.Expected, Bytes: job.Measure.Case.ArrowBytes}
 		answer.Sample = &protocol.Sample{First: timing, Second: timing, ServerCPUSeconds: 0.25}
+		if job.Measure.Profile {
+			answer.Sample.Profile = []byte("of the client")
+		}
 	case job.MeasureLink != nil:
 		answer.Link = &job.MeasureLink.Expected
 	}
@@ -112,9 +123,10 @@ type fakeWatch struct {
 
 func (w fakeWatch) Write(mark []byte) (int, error) {
 	if !w.testbed.paused {
-		go func() {
-			_ = json.NewEncoder(w.answers).Encode(probe.Usage{CPUSeconds: 3, Confinement: confinement(w.testbed.Plan.ServerResources)})
-		}()
+		usage := probe.Usage{
+			CPUSeconds: 3, ReadBytes: w.testbed.runtime.readBytes, Confinement: confinement(w.testbed.Plan.ServerResources),
+		}
+		go func() { _ = json.NewEncoder(w.answers).Encode(usage) }()
 	}
 	return len(mark), nil
 }
@@ -136,6 +148,25 @@ func (s *fakeTestbed) StartHelper(ctx context.Context, helper HelperSpec) (*prob
 	}
 	watcher, err := s.WatchServer(ctx, helper.Counter)
 	return watcher, stop, err
+}
+
+func (s *fakeTestbed) Restart(context.Context) error {
+	s.runtime.events = append(s.runtime.events, "restart")
+	return nil
+}
+
+func (s *fakeTestbed) ServerPID(context.Context) (int, error) {
+	return 0, errors.New("the server runs on another machine")
+}
+
+// ProbeServer answers as both evict and profile would.
+func (s *fakeTestbed) ProbeServer(_ context.Context, verb string) (io.ReadWriteCloser, error) {
+	s.runtime.events = append(s.runtime.events, verb)
+	gateway, err := json.Marshal(probe.GatewayProfile{Profile: []byte("of the gateway")})
+	return struct {
+		io.ReadCloser
+		io.Writer
+	}{io.NopCloser(strings.NewReader("{}" + string(gateway))), io.Discard}, err
 }
 
 // A fakeRun is a stored run that a test finishes, in as many goes as it likes.
@@ -168,7 +199,8 @@ func (f fakeRun) finish(ctx context.Context, runtime *fakeRuntime) (results.Run,
 	store, run, err := results.Reopen(f.dir)
 	must(f.t, err)
 	before := fmt.Sprint(run.Plan)
-	finishErr := (&Runner{Runtime: runtime, Store: store, Run: &run, Progress: NewProgress(io.Discard)}).Finish(ctx)
+	runner := Runner{Runtime: runtime, Store: store, Run: &run, Progress: NewProgress(io.Discard), Profile: runtime.profile}
+	finishErr := runner.Finish(ctx)
 	must(f.t, store.Close())
 	stored, err := results.Open(f.dir)
 	must(f.t, err)

@@ -82,8 +82,8 @@ func (s *serverRunner) recordCase(now results.ObservedCase) error {
 		return errors.New("the settings in force are not those of the earlier samples: start a new run")
 	}
 	(*cases)[i] = now
-	if i == 0 {
-		s.Run.Environment.Postgres.Settings = now.Settings
+	if postgres := &s.Run.Environment.Postgres; postgres.Settings == nil { // The first case that works sets them.
+		postgres.Settings = now.Settings
 	}
 	return nil
 }

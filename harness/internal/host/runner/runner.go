@@ -22,9 +22,13 @@ type Runner struct {
 	Progress Progress
 	// AdapterSource is the digest of our adapter's sources, for each server that was built from known ones.
 	AdapterSource map[string]string
+	// Profile adds to each case a sample of each client, of which only CPU profiles are kept.
+	Profile bool
 
-	taken    map[Turn]bool
-	forecast forecast
+	// profileNotes are the reasons for missing profiles that the user has been told.
+	profileNotes []string
+	taken        map[Turn]bool
+	forecast     forecast
 }
 
 // A Turn is one sample to take.
@@ -34,7 +38,7 @@ type Turn struct {
 	Client string
 }
 
-// Finish measures until the plan is done. A sample that fails is stored as
+// Finish measures until the plan is done. A sample or a query that fails is stored as
 // such, and is no error.
 func (r *Runner) Finish(ctx context.Context) error {
 	r.taken = map[Turn]bool{}
@@ -98,18 +102,31 @@ func (r *Runner) finishDataset(ctx context.Context, cases []results.Case) (err e
 func (r *Runner) finishCase(ctx context.Context, c results.Case, servers map[string]*serverRunner) error {
 	// Every server says which clients it can serve before the order is drawn.
 	for _, server := range r.Run.Plan.Servers {
-		if err := servers[server.Name].stage(ctx, c); err != nil {
-			return fmt.Errorf("%s: %w", c.On(server.Name), err)
+		id := c.On(server.Name)
+		if r.hasFailed(id) {
+			continue
+		}
+		if err := r.absorb(id, servers[server.Name].stage(ctx, c)); err != nil {
+			return err
 		}
 	}
 	pending := r.pending(c)
 	r.forecast.expect(c.ID(), r.guess(c, pending))
 	for i, turn := range pending {
+		if r.hasFailed(turn.Case) {
+			continue
+		}
 		started := time.Now()
-		if err := r.take(ctx, c, turn, servers[turn.Case.Server]); err != nil {
-			return fmt.Errorf("%s: %w", turn.Case, err)
+		if err := r.absorb(turn.Case, r.take(ctx, c, turn, servers[turn.Case.Server])); err != nil {
+			return err
 		}
 		r.forecast.spend(c.ID(), r.guess(c, pending[i:i+1]), time.Since(started).Seconds())
+	}
+	r.forecast.expect(c.ID(), 0)
+	if r.Profile {
+		if err := r.profileCase(ctx, c, servers); err != nil {
+			return err
+		}
 	}
 	for _, s := range servers {
 		if err := s.disconnect(); err != nil {
@@ -122,17 +139,15 @@ func (r *Runner) finishCase(ctx context.Context, c results.Case, servers map[str
 // take stores one sample. It stops the server after a failure that may have
 // left a query running or the buffers cold, and the next turn starts another.
 func (r *Runner) take(ctx context.Context, c results.Case, turn Turn, s *serverRunner) error {
-	if s.testbed == nil {
-		if err := s.stage(ctx, c); err != nil {
-			return err
-		}
+	if err := s.ready(ctx, c); err != nil {
+		return err
 	}
 	r.Progress.Measuring(turn, r.Run.Plan.RoundsOf(c), r.forecast.estimate())
 	sample, log, err := s.measure(ctx, turn)
-	if sample.Status == "" {
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(err, r.keep(sample, log)); err != nil {
+	if err := r.keep(sample, log); err != nil {
 		return err
 	}
 	r.taken[turn] = true

@@ -24,8 +24,40 @@ type attempt struct {
 }
 
 // measure takes and checks one sample, which comes with a log unless it is OK.
-// A sample with no status was not taken. An error ends the run.
+// With an error there is no sample.
 func (s *serverRunner) measure(ctx context.Context, turn Turn) (results.Sample, []byte, error) {
+	p, client := s.plan, s.plan.Client(turn.Client)
+	job, farEnd := s.measureJob(turn)
+	tried, err := s.attempt(ctx, client, job, farEnd)
+	if err != nil {
+		return results.Sample{}, nil, err
+	}
+
+	sample := s.surroundings(turn, client, tried)
+	answer, failure := readAnswer(tried.outcome)
+	sample.Status, failure = tried.status(answer, failure, p.Timeout())
+	if failure == nil {
+		s.fill(&sample, *answer.Sample)
+		sample.Status, failure = s.check(ctx, job, *answer.Sample)
+	}
+	switch {
+	case failure == nil && turn.Case.Cache == results.ColdCache && sample.ServerReadBytes == 0:
+		return results.Sample{}, nil, errNotCold
+	case failure == nil:
+		return sample, nil, nil
+	case ctx.Err() != nil:
+		return results.Sample{}, nil, ctx.Err()
+	case errors.Is(failure, protocol.ErrAnswerChanges):
+		return results.Sample{}, nil, caseFailure{failure}
+	}
+	sample.Detail, _, _ = strings.Cut(failure.Error(), "\n")
+	log := fmt.Appendf(nil, "%v\n\nThe client's output:\n%s%s\nThe server's log ends:\n%s\n",
+		failure, tried.outcome.Stdout, tried.outcome.Stderr, s.testbed.Log())
+	return sample, log, nil
+}
+
+// measureJob returns the job of a turn, and the process that will serve it.
+func (s *serverRunner) measureJob(turn Turn) (protocol.Measure, meteredProcess) {
 	p := s.plan
 	client, farEnd := p.Client(turn.Client), s.postgres
 	if needsSender(client) {
@@ -43,31 +75,7 @@ func (s *serverRunner) measure(ctx context.Context, turn Turn) (results.Sample, 
 		}
 	}
 	job.ServerCPUs = experiment.Parallelism(p)
-	tried, err := s.attempt(ctx, client, job, farEnd)
-	if err != nil {
-		return results.Sample{}, nil, err
-	}
-
-	sample := s.surroundings(turn, client, tried)
-	answer, failure := readAnswer(tried.outcome)
-	sample.Status, failure = tried.status(answer, failure, p.Timeout())
-	if failure == nil {
-		s.fill(&sample, *answer.Sample)
-		sample.Status, failure = s.check(ctx, job, *answer.Sample)
-	}
-	if failure == nil {
-		return sample, nil, nil
-	}
-	if ctx.Err() != nil {
-		return results.Sample{}, nil, ctx.Err()
-	}
-	sample.Detail, _, _ = strings.Cut(failure.Error(), "\n")
-	log := fmt.Appendf(nil, "%v\n\nThe client's output:\n%s%s\nThe server's log ends:\n%s\n",
-		failure, tried.outcome.Stdout, tried.outcome.Stderr, s.testbed.Log())
-	if errors.Is(failure, protocol.ErrAnswerChanges) {
-		return sample, log, failure
-	}
-	return sample, log, nil
+	return job, farEnd
 }
 
 // attempt runs the client between two readings of each watcher.
@@ -143,6 +151,7 @@ func (s *serverRunner) surroundings(turn Turn, client results.Client, tried atte
 		ResultRows:       s.prepared.Expected.Rows,
 		ResultBytes:      s.prepared.ArrowBytes,
 		ServerPeakBytes:  tried.farEnd.PeakAnonymousBytes,
+		ServerReadBytes:  tried.farEnd.ReadBytes,
 		Started:          tried.outcome.Started,
 		WallSeconds:      tried.outcome.WallSeconds,
 		StealSeconds:     max(machine.StealSeconds, 0),

@@ -94,6 +94,22 @@ func (s *serverRunner) stage(ctx context.Context, c results.Case) error {
 	return s.Store.Describe(s.Run.Record)
 }
 
+// ready does what must come before each sample of a staged case.
+func (s *serverRunner) ready(ctx context.Context, c results.Case) error {
+	if s.testbed == nil { // A sample has failed.
+		if err := s.stage(ctx, c); err != nil {
+			return err
+		}
+	}
+	if c.Cache != results.ColdCache {
+		return nil
+	}
+	if err := s.emptyCaches(ctx, c); err != nil {
+		return withLog(ctx, err, s.testbed)
+	}
+	return nil
+}
+
 func (s *serverRunner) start(ctx context.Context, c results.Case) (err error) {
 	usesSocket := func(c results.Case) bool { return c.Network == results.UnixNetwork }
 	spec := TestbedSpec{
@@ -201,6 +217,10 @@ func (s *serverRunner) prepare(ctx context.Context, c results.Case) error {
 	}
 	job := protocol.Job{Server: s.address(), Prepare: &request}
 	answer, _, err := s.ask(ctx, s.testbed, fmt.Sprint("loading ", c.ID()), job, files)
+	if answer.QueryFailed && ctx.Err() == nil && !errors.Is(err, errServerStopped) {
+		s.loaded = true
+		return caseFailure{err}
+	}
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,13 @@ type Testbed interface {
 	WatchServer(ctx context.Context, counter string) (*probe.Watcher, error)
 	// StartHelper runs a command until stop is called or the testbed closes, and meters it like the server.
 	StartHelper(ctx context.Context, helper HelperSpec) (watcher *probe.Watcher, stop func() error, err error)
+	// ProbeServer runs a verb of the probe on the server's data directory. The result is its input and output.
+	ProbeServer(ctx context.Context, verb string) (io.ReadWriteCloser, error)
+	// ServerPID returns the postmaster's process id on the caller's machine, or an error if it runs elsewhere.
+	ServerPID(ctx context.Context) (int, error)
+	// Restart ends the watchers and helpers, shuts the server down cleanly, and starts it on the same data.
+	// Its address may change, and it need not be ready yet.
+	Restart(ctx context.Context) error
 	// Stopped is closed if the server ends.
 	Stopped() <-chan struct{}
 	// Log returns the end of the server's log.

@@ -6,6 +6,7 @@
 //	supervise          run the probe.Command on stdin
 //	watch PID ADDRESS  meter the server, as probe.Watch describes
 //	evict DATADIR      drop the server's tables from the page cache, and print a probe.Eviction
+//	profile DATADIR    record a CPU profile of the gateway, as probe.ProfileGateway describes
 package main
 
 import (
@@ -42,6 +43,8 @@ func run(args []string) error {
 		return supervise()
 	case len(args) == 2 && args[0] == "evict":
 		return json.NewEncoder(os.Stdout).Encode(probe.Evict(args[1]))
+	case len(args) == 2 && args[0] == "profile":
+		return probe.ProfileGateway(args[1], os.Stdin, os.Stdout)
 	case len(args) == 3 && args[0] == "watch":
 		pid, err := strconv.Atoi(args[1])
 		if err != nil {
@@ -49,7 +52,8 @@ func run(args []string) error {
 		}
 		return probe.Watch(pid, args[2], os.Stdin, os.Stdout)
 	}
-	return errors.New("usage: machine | calibrate CPU CPU | supervise | watch PID ADDRESS | evict DATADIR")
+	return errors.New("usage: machine | calibrate CPU CPU | supervise | watch PID ADDRESS | evict DATADIR | " +
+		"profile DATADIR")
 }
 
 func calibrate(server, client string) error {

@@ -1,0 +1,62 @@
+package probe
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// gatewayProfileFile is where our gateway leaves its profile, in the data directory.
+const gatewayProfileFile = "arrow_flight_sql_gateway.pprof"
+
+// A GatewayProfile is a CPU profile in pprof's format, or the reason why there is none.
+type GatewayProfile struct {
+	Profile []byte `json:"profile,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+// ProfileGateway has the gateway of the server in dataDir record a CPU profile. It writes an empty
+// GatewayProfile once it has asked the gateway to start, and the real one after a line of requests.
+func ProfileGateway(dataDir string, requests io.Reader, answers io.Writer) error {
+	postmaster := leadingNumber(system{root: dataDir}.text("postmaster.pid"))
+	tree, encoder := processTree{systemAt("/"), int(postmaster)}, json.NewEncoder(answers)
+	startErr := tree.signalGateway(syscall.SIGUSR1)
+	if err := encoder.Encode(GatewayProfile{}); err != nil {
+		return err
+	}
+	bufio.NewScanner(requests).Scan()
+	var answer GatewayProfile
+	err := errors.Join(startErr, tree.signalGateway(syscall.SIGUSR2))
+	if err == nil {
+		answer.Profile, err = takeProfile(filepath.Join(dataDir, gatewayProfileFile))
+	}
+	if err != nil {
+		answer.Error = err.Error()
+	}
+	return encoder.Encode(answer)
+}
+
+func (t processTree) signalGateway(signal syscall.Signal) error {
+	for _, process := range t.processes() {
+		if stat, _ := process.Stat(); stat.Comm == gatewayCommand {
+			return syscall.Kill(process.PID, signal)
+		}
+	}
+	return errors.New("the server has no gateway")
+}
+
+// takeProfile waits for the file, and removes it so that it cannot pass for the next profile.
+func takeProfile(path string) ([]byte, error) {
+	const timeout = 5 * time.Second
+	for started := time.Now(); time.Since(started) < timeout; time.Sleep(pollInterval) {
+		if profile, err := os.ReadFile(path); err == nil {
+			return profile, os.Remove(path)
+		}
+	}
+	return nil, errors.New("the gateway wrote none, as is the case before release 2.0.0")
+}

@@ -1,0 +1,36 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"flightbench/harness/internal/host/results"
+)
+
+// A caseFailure ends one case on one server. No client is to blame, and the run goes on.
+type caseFailure struct{ error }
+
+// absorb records a caseFailure, and returns any other error with the name of its case.
+func (r *Runner) absorb(id results.CaseID, err error) error {
+	if err == nil {
+		return nil
+	}
+	failure, ok := errors.AsType[caseFailure](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", id, err)
+	}
+	cases := &r.Run.Observed.Cases
+	i := slices.IndexFunc(*cases, func(c results.ObservedCase) bool { return c.CaseID == id })
+	if i < 0 {
+		i, *cases = len(*cases), append(*cases, results.ObservedCase{CaseID: id})
+	}
+	(*cases)[i].Failure = failure.Error()
+	r.Progress.Say(fmt.Sprintf("%s failed: %v", id, failure))
+	return r.Store.Describe(r.Run.Record)
+}
+
+func (r *Runner) hasFailed(id results.CaseID) bool {
+	failed := func(c results.ObservedCase) bool { return c.CaseID == id && c.Failure != "" }
+	return slices.ContainsFunc(r.Run.Observed.Cases, failed)
+}
