@@ -43,6 +43,7 @@ func Bench(ctx context.Context,
 	pinning *string, // apart (the default), shared or both: with shared, server and clients each run on the CPUs of both
 	plan *string, // a TOML file that holds any of these flags, and may name several servers and parts; flags win over it
 	postgres *string, // PostgreSQL's major version: 17 (the default) or 15; 16 and 18 need -base
+	profile *bool, // store CPU profiles of the clients and the server, from an extra sample that enters no figure
 	rate *string, // send so many queries a second in all, and time each from when it was due, like 100,1000
 	resume *string, // finish the interrupted run in this folder
 	revision *string, // build the adapter of this git revision, like main or v2.0.0
@@ -82,6 +83,7 @@ func Bench(ctx context.Context,
 	args = given(args, "pinning", pinning)
 	args = given(args, "plan", plan)
 	args = given(args, "postgres", postgres)
+	args = given(args, "profile", profile)
 	args = given(args, "rate", rate)
 	args = given(args, "resume", resume)
 	args = given(args, "revision", revision)
@@ -125,6 +127,7 @@ func Reproduce(ctx context.Context,
 	pinning *string, // apart (the default), shared or both: with shared, server and clients each run on the CPUs of both
 	plan *string, // a TOML file that holds any of these flags, and may name several servers and parts; flags win over it
 	postgres *string, // PostgreSQL's major version: 17 (the default) or 15; 16 and 18 need -base
+	profile *bool, // store CPU profiles of the clients and the server, from an extra sample that enters no figure
 	rate *string, // send so many queries a second in all, and time each from when it was due, like 100,1000
 	revision *string, // build the adapter of this git revision, like main or v2.0.0
 	rounds *string, // samples of each client in each case (default 10)
@@ -164,6 +167,7 @@ func Reproduce(ctx context.Context,
 	args = given(args, "pinning", pinning)
 	args = given(args, "plan", plan)
 	args = given(args, "postgres", postgres)
+	args = given(args, "profile", profile)
 	args = given(args, "rate", rate)
 	args = given(args, "revision", revision)
 	args = given(args, "rounds", rounds)

@@ -10,21 +10,27 @@ import (
 )
 
 // builtFrom returns the digest of the adapter's sources for each server whose sources are known.
-func builtFrom(p results.Plan, options Options) (map[string]string, error) {
+func builtFrom(ctx context.Context, p results.Plan, options Options) (map[string]string, error) {
 	if options.Provide != nil {
 		if p.External() {
 			return nil, nil
 		}
 		return adapterSources(options.Stored.Observed), nil
 	}
-	digest, err := build.AdapterDigest()
 	sources := map[string]string{}
 	for _, server := range p.Servers {
-		if server.Origin == results.Built {
-			sources[server.Name] = digest
+		if server.Origin != results.Built {
+			continue
+		}
+		tree, err := build.UnpackAdapter(ctx, server.Commit)
+		if err != nil {
+			return nil, err
+		}
+		if sources[server.Name], err = tree.AdapterDigest(); err != nil {
+			return nil, err
 		}
 	}
-	return sources, err
+	return sources, nil
 }
 
 func adapterSources(observed results.Observations) map[string]string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/utils/cpuset"
 
@@ -58,7 +59,7 @@ func connect(ctx context.Context, spec experiment.Spec, options Options) (*sessi
 	}
 	engine.ShowWarnings(options.Log)
 	chosen := &containers.Runtime{
-		Engine: engine, Servers: setup.Servers, Clients: setup.Clients,
+		Engine: engine, Servers: setup.Servers, Clients: setup.Clients, Packages: spec.Packages(),
 		External: options.External, Provide: options.Provide, Log: options.Log,
 	}
 	s := &session{runtime: chosen, hosts: []host{chosen}, spec: spec, setup: setup, undo: []func() error{chosen.Close}}
@@ -107,5 +108,10 @@ func connectLocal(ctx context.Context, spec experiment.Spec, options Options) (*
 	if setup.Servers, err = chosen.FindServers(ctx, servers); err != nil {
 		return nil, err
 	}
-	return &session{runtime: chosen, hosts: []host{chosen}, spec: spec, setup: setup, undo: []func() error{chosen.Close}}, nil
+	if packages := spec.Packages(); len(packages) > 0 && options.External.URL == "" {
+		fmt.Fprintf(options.Log, "The local runtime installs nothing, so this host must already have %s.\n",
+			strings.Join(packages, ", "))
+	}
+	undo := []func() error{chosen.Close}
+	return &session{runtime: chosen, hosts: []host{chosen}, spec: spec, setup: setup, undo: undo}, nil
 }

@@ -22,12 +22,12 @@ type flagGroup struct {
 // heading.
 var flagGroups = []flagGroup{
 	{"What to measure", []string{"from", "workloads", "sizes", "clients"}},
-	{"The server", []string{"postgres", "base", "set", "image", "adapter", "server", "flight"}},
+	{"The server", []string{"postgres", "base", "set", "revision", "against", "image", "adapter", "server", "flight"}},
 	{"Where to run", []string{
 		"runtime", "servercpus", "clientcpus", "servermemory", "clientmemory", "clientengine", "serveraddress",
 	}},
-	{"The run", []string{"plan", "dryrun", "rounds", "seed", "timeout", "resume"}},
-	{"The result", []string{"out", "detail", "tolerance", "times"}},
+	{"The run", []string{"plan", "dryrun", "rounds", "seed", "timeout", "profile", "resume"}},
+	{"The result", []string{"out", "label", "detail", "tolerance", "times"}},
 }
 
 // groupFlags sorts a verb's flags under headings. A verb that measures nothing has few flags, and one heading.

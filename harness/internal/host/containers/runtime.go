@@ -67,6 +67,8 @@ type Runtime struct {
 	// Servers are the plan's. The clients are built as for the first.
 	Servers []results.Server
 	Clients []results.Client
+	// Packages are Debian's, to add to each server that does not come ready.
+	Packages []string
 	// External is the address of a server that is already running.
 	External protocol.Server
 	// Remote is nil unless the clients have an engine of their own.
@@ -153,7 +155,9 @@ func (r *Runtime) withoutClients(ready Images) Images {
 }
 
 func (r *Runtime) builder(server results.Server) (*build.Builder, error) {
-	return build.NewBuilder(r.Engine, build.Flavour{Postgres: server.Postgres, Base: server.Base}, r.Log)
+	return build.NewBuilder(r.Engine, build.Flavour{
+		Postgres: server.Postgres, Base: server.Base, PackageVersion: server.PackageVersion, Commit: server.Commit,
+	}, r.Log)
 }
 
 func (r *Runtime) serverImage(ctx context.Context, server results.Server, ready string) (docker.Image, error) {
@@ -162,20 +166,29 @@ func (r *Runtime) serverImage(ctx context.Context, server results.Server, ready 
 		return docker.Image{}, nil
 	case ready != "":
 		return r.Engine.NativeImage(ctx, ready)
-	case server.Origin == results.FromImage:
-		return build.FetchImage(ctx, r.Engine, server.Image, r.Log)
 	}
 	builder, err := r.builder(server)
 	if err != nil {
 		return docker.Image{}, err
 	}
-	return builder.Server(ctx)
+	var image docker.Image
+	if server.Origin == results.FromImage {
+		image, err = build.FetchImage(ctx, r.Engine, server.Image, r.Log)
+	} else {
+		image, err = builder.Server(ctx)
+	}
+	if err != nil {
+		return docker.Image{}, err
+	}
+	return builder.AddPackages(ctx, image, r.Packages)
 }
 
 func (r *Runtime) describe(ctx context.Context, role string, image docker.Image) results.Image {
 	described := results.Image{Role: role, Name: image.Name, ID: image.ID, Content: image.Content}
 	// A user's image need not be Debian's, and then has no list.
-	list, _ := r.Engine.Output(ctx, docker.Spec{Image: image.ID, Role: "survey", Entrypoint: []string{"dpkg-query", "--show"}})
+	list, _ := r.Engine.Output(ctx, docker.Spec{
+		Image: image.ID, Role: "survey", Entrypoint: []string{"dpkg-query", "--show"},
+	})
 	for line := range strings.Lines(string(list)) {
 		if words := strings.Fields(line); len(words) == 2 {
 			name, _, _ := strings.Cut(words[0], ":") // without the architecture

@@ -69,20 +69,21 @@ func place(machine []probe.Core, sides ...*side) {
 
 // withinCaches gives each side cores that share one L3 cache. It returns nil if that cannot be done.
 func withinCaches(free []probe.Core, sides []*side) [][]probe.Core {
-	var caches [][]probe.Core
+	if len(sides) == 0 {
+		return [][]probe.Core{}
+	}
+	// The first side takes the first cache that can hold it and still leaves room for the other side.
 	for _, l3 := range distinct(free, func(core probe.Core) int { return core.L3 }) {
-		caches = append(caches, slices.DeleteFunc(slices.Clone(free), func(core probe.Core) bool { return core.L3 != l3 }))
-	}
-	given := make([][]probe.Core, len(sides))
-	// The larger side chooses first, since fewer caches can hold it.
-	for _, s := range slices.SortedStableFunc(slices.Values(sides), func(a, b *side) int { return b.cores - a.cores }) {
-		i := slices.IndexFunc(caches, func(cores []probe.Core) bool { return len(cores) >= s.cores })
-		if i < 0 {
-			return nil
+		cache := slices.DeleteFunc(slices.Clone(free), func(core probe.Core) bool { return core.L3 != l3 })
+		if len(cache) < sides[0].cores {
+			continue
 		}
-		given[slices.Index(sides, s)], caches[i] = caches[i][:s.cores], caches[i][s.cores:]
+		taken := cache[:sides[0].cores]
+		if rest := withinCaches(freeCores(free, spread(taken, 0)), sides[1:]); rest != nil {
+			return append([][]probe.Core{taken}, rest...)
+		}
 	}
-	return given
+	return nil
 }
 
 // dealOut gives each side the next free cores. Unlike cores are dealt one at a time, so that each side

@@ -87,7 +87,7 @@ func TestEachSideStaysWithinOneL3Cache(t *testing.T) {
 		{"Ryzen 7 3700X, where core 0 is needed", 8, 4, 0, 0, "0-3 | 4-7"},
 		{"EPYC 7302, with two cores to a cache", 16, 2, 2, 2, "2-3 | 4-5"},
 		{"Ryzen 9 3900X, where no cache has four", 12, 3, 0, 0, "1-4 | 5-8"},
-		{"the larger side chooses first", 6, 4, 2, 3, "4-5 | 1-3"},
+		{"the server leaves the client the larger cache", 6, 4, 2, 3, "4-5 | 1-3"},
 	} {
 		on := machine(test.cores, 1, 0)
 		for i := range on.Cores {

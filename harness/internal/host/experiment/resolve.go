@@ -125,6 +125,15 @@ func (s Spec) Servers(runtime results.Runtime) []results.Server {
 	return slices.Clone(s.imageServers)
 }
 
+// Packages returns the Debian packages that the workloads need on the server.
+func (s Spec) Packages() []string {
+	var names []string
+	for _, w := range s.unfitted.Workloads {
+		names = append(names, w.Packages...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // Untrusted reports whether the run takes from a stored run anything that can run commands.
 func (s Spec) Untrusted() bool { return s.untrusted }
 

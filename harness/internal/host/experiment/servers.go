@@ -39,6 +39,8 @@ func inheritedServers(reference Reference, asked Request) ([]results.Server, err
 		switch {
 		case asked.Server.Origin == results.Running && reference.Bundled:
 			server = results.Server{Name: stored.Name, Base: stored.Base, Postgres: stored.Postgres, Bundled: true}
+		case asked.Server.Origin == results.Running || asked.Server.Image != "":
+			server.Revision, server.Commit = "", "" // The user has chosen another adapter.
 		case reference.Bundled:
 			server = stored
 			server.Origin, server.Bundled = "", true
@@ -80,6 +82,12 @@ func completeServers(ctx context.Context, servers []results.Server, asked Reques
 		}
 		if err := checkSettings(s.Settings); err != nil {
 			return nil, err
+		}
+		if s.Revision != "" && !s.Bundled {
+			var err error
+			if s.Commit, err = build.ResolveCommit(ctx, cmp.Or(s.Commit, s.Revision)); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return servers, nil

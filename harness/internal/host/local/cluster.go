@@ -36,7 +36,7 @@ func (t *testbed) createServer(ctx context.Context) error {
 	}
 	// The quotes let the library's path hold spaces and commas.
 	paths := experiment.Paths{
-		Host: "127.0.0.1", Library: `"` + r.program(adapterDir(pg), moduleFile) + `"`, FlightURI: "grpc://" + flight,
+		Host: "127.0.0.1", Library: `"` + r.program(adapterDir(t.Server), moduleFile) + `"`, FlightURI: "grpc://" + flight,
 	}
 	if t.UnixSocket {
 		paths.Sockets = "@flightbench-" + rand.Text()

@@ -101,13 +101,11 @@ func (r *Runtime) Build(ctx context.Context) (results.Environment, error) {
 // be able to read the cache.
 func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 	fmt.Fprintf(r.log, "Building against %s\n", r.Postgres.Version)
-	tree, err := build.Unpack()
-	if err != nil {
-		return err
-	}
 	// A digest stands in for an image's id, so that a resumed run sees a change.
 	record := func(role, server string, files []build.File) {
-		env.Images = append(env.Images, results.Image{Role: role, For: server, Name: "built on the host", ID: "sha256:" + build.Digest(files)})
+		env.Images = append(env.Images, results.Image{
+			Role: role, For: server, Name: "built on the host", ID: "sha256:" + build.Digest(files),
+		})
 	}
 	var adapters []build.File
 	var gateways [][]byte
@@ -115,14 +113,21 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 		if server.Origin == results.Running {
 			continue
 		}
-		pg := r.installations[server.Postgres]
-		adapter, err := BuildAdapter(ctx, tree, pg)
+		tree, err := build.UnpackAdapter(ctx, server.Commit)
+		if err != nil {
+			return err
+		}
+		adapter, err := BuildAdapter(ctx, tree, r.installations[server.Postgres])
 		if err != nil {
 			return err
 		}
 		record(results.RoleServer, server.Name, adapter)
-		adapters = append(adapters, build.Under(adapterDir(pg), adapter)...)
+		adapters = append(adapters, build.Under(adapterDir(server), adapter)...)
 		gateways = append(gateways, adapter[1].Content)
+	}
+	tree, err := build.Unpack()
+	if err != nil {
+		return err
 	}
 	clients, err := buildClients(ctx, tree, r.Postgres)
 	if err != nil {
@@ -135,9 +140,9 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 	if r.scratch, err = newScratch(); err != nil {
 		return err
 	}
-	for _, pg := range r.installations {
+	for _, server := range r.servers {
 		// The server's user must be able to enter it, whatever the umask.
-		if dir := r.program(adapterDir(pg)); os.Mkdir(dir, 0o755) == nil {
+		if dir := r.program(adapterDir(server)); os.Mkdir(dir, 0o755) == nil {
 			err = errors.Join(err, os.Chmod(dir, 0o755))
 		}
 	}
@@ -147,9 +152,9 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 	return build.Write(r.scratch.dir, slices.Concat(adapters, clients))
 }
 
-// adapterDir keeps the adapters for two versions of PostgreSQL apart.
-func adapterDir(pg Postgres) string {
-	return fmt.Sprint("postgres-", pg.Major)
+// adapterDir separates the adapters of different commits, and those for different versions of PostgreSQL.
+func adapterDir(server results.Server) string {
+	return fmt.Sprintf("postgres-%d%.12s", server.Postgres, server.Commit)
 }
 
 func (r *Runtime) program(name ...string) string {
