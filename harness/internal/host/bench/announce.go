@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -9,8 +10,13 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// announce tells the user, before the wait, how long the run should take.
-func announce(out io.Writer, expected results.Record, options Options) {
+// announce tells the user, before the wait, what differs from the reference and how long the run should take.
+func announce(ctx context.Context, out io.Writer, expected results.Record, options Options) error {
+	if options.Stored != nil {
+		if err := printDifferences(ctx, out, expected, options); err != nil {
+			return err
+		}
+	}
 	p := expected.Plan
 	samples, shortest := results.Run{Record: expected}.SampleCount(), roughly(experiment.Seconds(p))
 	if options.Doublings == 0 {
@@ -24,6 +30,7 @@ func announce(out io.Writer, expected results.Record, options Options) {
 			fmt.Fprintf(out, "The cost of %s is not known, and may add any amount to that.\n", w.Name)
 		}
 	}
+	return nil
 }
 
 // warnOfOtherPackages names each server that could not be built with the reference's PostgreSQL package.

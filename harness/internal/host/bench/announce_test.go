@@ -59,3 +59,39 @@ func TestTheTimeIsARangeIfRoundsMayBeAdded(t *testing.T) {
 		t.Errorf("two doublings take nearly four times as long, but it said %q (%v)", said, err)
 	}
 }
+
+func TestAReproductionSaysWhatDiffersBeforeItBuilds(t *testing.T) {
+	run, err := results.Open("../results/testdata/format2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sources := experiment.Sources{
+		Flags:     experiment.Request{Server: results.Server{Postgres: 15}},
+		Reference: experiment.Reference{Record: run.Record, Cases: run.Plan.Cases},
+	}
+	said := saidBeforeTheBuild(t, sources, Options{Stored: &run.Record})
+	for _, want := range []string{"deb13u1) then, 15 now", "1.1.0+2733646cbdc9 then, flightbench ", "then, 16 GiB now"} {
+		if !strings.Contains(said, want) {
+			t.Errorf("want %q in:\n%s", want, said)
+		}
+	}
+	sources.Flags = experiment.Request{}
+	if said := saidBeforeTheBuild(t, sources, Options{Stored: &run.Record}); strings.Contains(said, "PostgreSQL") {
+		t.Errorf("the recorded version is built, but it said:\n%s", said)
+	}
+}
+
+func TestAPackageThatAptNoLongerOffersIsNamed(t *testing.T) {
+	run, err := results.Open("../results/testdata/format2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for asked, warns := range map[string]bool{"": false, "17.12-0+deb13u1": false, "17.5-1": true} {
+		var log strings.Builder
+		run.Plan.Servers[0].PackageVersion = asked
+		warnOfOtherPackages(&log, run.Record)
+		if strings.Contains(log.String(), "17.5-1, which apt no longer offers. This run has 17.12") != warns {
+			t.Errorf("for %q it said %q", asked, &log)
+		}
+	}
+}

@@ -37,8 +37,8 @@ type Options struct {
 	ServerAddress netip.Addr
 	// Provide, if set, puts ready images in the engine, in place of a build.
 	Provide func(context.Context, *docker.Engine) (containers.Images, error)
-	// Stored is the run being reproduced, if any, and StoredFolder holds its files.
-	Stored       results.Record
+	// Stored is the record of the result being reproduced, if any, and StoredFolder holds its files.
+	Stored       *results.Record
 	StoredFolder fs.FS
 	// Doublings is how often the caller may double the rounds of a case once the run is done.
 	Doublings int

@@ -12,7 +12,7 @@ import (
 // builtFrom returns the digest of the adapter's sources for each server whose sources are known.
 func builtFrom(ctx context.Context, p results.Plan, options Options) (map[string]string, error) {
 	if options.Provide != nil {
-		if p.External() {
+		if p.External() || options.Stored == nil {
 			return nil, nil
 		}
 		return adapterSources(options.Stored.Observed), nil

@@ -53,7 +53,9 @@ func (s *session) prepare(ctx context.Context, options Options) error {
 		}
 	}
 	if !options.resuming {
-		announce(options.Log, expected, options)
+		if err := announce(ctx, options.Log, expected, options); err != nil {
+			return err
+		}
 	}
 
 	env, err := s.runtime.Build(ctx)
@@ -87,7 +89,9 @@ func (s *session) preview() (expected results.Record, callers []bool, err error)
 			return expected, nil, err
 		}
 		setup.Machines, callers = append(setup.Machines, machine), append(callers, isCallers)
-		expected.Environment.Machine = machine.Machine
+		// An engine reports another system than its caller, so only these facts will certainly be recorded as they are.
+		m := machine.Machine
+		expected.Environment.Machine = results.Machine{CPUModel: m.CPUModel, Cores: m.Cores, MemoryBytes: m.MemoryBytes}
 	}
 	expected.Plan, err = s.spec.Fit(setup)
 	return expected, callers, err

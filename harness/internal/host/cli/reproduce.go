@@ -44,7 +44,7 @@ func reproduceVerb(set *flag.FlagSet) action {
 			return err
 		}
 		options := flags.options(ctx, call, external)
-		options.Stored, options.StoredFolder = result.Record(), os.DirFS(result.Name)
+		options.Stored, options.StoredFolder = &sources.Reference.Record, os.DirFS(result.Name)
 		if !flags.given("rounds") {
 			options.Doublings = mostDoublings
 		}

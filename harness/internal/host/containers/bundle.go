@@ -22,7 +22,7 @@ const (
 	imagesFile = "images.tar"
 )
 
-// bundledName is the name that an image travels under. Its id cannot serve:
+// bundledName is an image's name within a bundle. The image's id cannot serve, since
 // engines with different image stores give one image different ids.
 func bundledName(image results.Image) string {
 	return fmt.Sprintf("%s:%s-%.12s", build.BundleRepository, image.Role, strings.TrimPrefix(image.ID, "sha256:"))

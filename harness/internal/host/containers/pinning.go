@@ -27,7 +27,7 @@ func PinningCure(engine docker.Info) string {
 var ErrCannotPin = errors.New("this engine cannot pin CPUs")
 
 // checkPinning tries an engine that says it cannot pin: Podman on cgroup v2
-// says so, and pins. One that says it can is checked by each side of the run.
+// says so, and pins. An engine that says it can pin is checked by each side of the run.
 func (r *Runtime) checkPinning(ctx context.Context, machine probe.MachineInfo) error {
 	if r.Engine.Info.ClaimsPinning {
 		return nil

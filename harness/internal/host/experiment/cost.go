@@ -40,7 +40,7 @@ func startSeconds(p results.Plan) float64 {
 	return containerSeconds
 }
 
-// SampleSeconds guesses how long one sample takes, from its start to the next one's.
+// SampleSeconds guesses how long one sample takes, from its start to the start of the next sample.
 func SampleSeconds(p results.Plan, c results.Case, client results.Client) float64 {
 	cost, _ := costOf(p, c)
 	seconds := float64(c.Rows) * cost.SampleMicroseconds / 1e6 * cmp.Or(client.Effort, 1)

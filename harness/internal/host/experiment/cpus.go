@@ -36,7 +36,7 @@ func CPUs(resources results.Resources) cpuset.CPUSet {
 type Sizes struct{ ServerCPUs, ServerCores, ClientCPUs, ClientCores int }
 
 // SizesOf returns those of a run. Format 1 did not count the cores, and gave
-// each side whole ones unless it was told otherwise.
+// each side whole cores unless it was told otherwise.
 func SizesOf(record results.Record) Sizes {
 	p, machine := record.Plan, record.Environment.Machine
 	siblings := max(machine.CPUs/max(machine.Cores, 1), 1)

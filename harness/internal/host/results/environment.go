@@ -12,7 +12,7 @@ type Environment struct {
 	// ServerHost is set if the servers had another machine than the clients.
 	ServerHost *Host `json:"server_host,omitempty"`
 
-	// ServerResources and ClientLimits were read back from inside each side.
+	// ServerResources and ClientResources were read back from inside each side.
 	ServerResources Resources `json:"server_limits"`
 	ClientResources Resources `json:"client_limits"`
 	ServerPlacement Placement `json:"server_placement,omitzero"`
@@ -25,7 +25,7 @@ type Environment struct {
 	NotIsolated []string `json:"not_isolated,omitempty"`
 
 	Images []Image `json:"images,omitempty"`
-	// Postgres, Adapter and ServerLimits are those of the plan's first server.
+	// Postgres, Adapter and ServerResources are those of the plan's first server.
 	Postgres Postgres `json:"postgres"`
 	Adapter  Adapter  `json:"adapter"`
 	Build    Build    `json:"build"`
@@ -62,7 +62,7 @@ const (
 // An Image is one of the images that a run used.
 type Image struct {
 	Role string `json:"role"`
-	// For names the server, if it has a name, or the user's client.
+	// For names the server, if it has a name, or a custom client.
 	For  string `json:"for,omitempty"`
 	Name string `json:"name"`
 	ID   string `json:"id"`
@@ -96,7 +96,7 @@ type Setting struct {
 	Value string `json:"value"`
 }
 
-// The Adapter.Name of this project's adapter, and of one that neither it nor the user named.
+// These are the Adapter.Name of this project's adapter, and of an adapter that nobody has named.
 const (
 	BuiltinAdapter = "flightbench"
 	UnknownAdapter = "unknown"

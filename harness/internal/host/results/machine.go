@@ -1,6 +1,6 @@
 package results
 
-// A Machine is the one that ran the clients: the engine's, not the caller's.
+// A Machine describes the computer that ran the clients, which is the engine's and may not be the caller's.
 type Machine struct {
 	CPUModel string `json:"cpu_model"`
 	CPUs     int    `json:"cpus"`
@@ -36,23 +36,23 @@ type Placement struct {
 	// Sockets and Nodes are lists in the kernel's notation, such as "0-1".
 	Sockets string `json:"sockets"`
 	Nodes   string `json:"numa_nodes"`
-	// L3Caches counts the L3 caches that the cores use. It is 0 if the machine does not tell.
+	// L3Caches counts the L3 caches that the cores use.
 	L3Caches int `json:"l3_caches,omitempty"`
 }
 
-// A Calibration is what a machine charges for the things that a query's time is
-// made of. It is measured before the first sample, and zero if it was not.
+// A Calibration holds a machine's costs for the operations that a query's time is made of.
+// It is measured before the first sample, and is zero in a run of format 1.
 type Calibration struct {
-	// The touches are a process's first, for each 4 KiB.
+	// These are the costs of a page fault, when a process first touches 4 KiB of shared or private memory.
 	SharedTouchSeconds  float64 `json:"shared_touch_seconds"`
 	PrivateTouchSeconds float64 `json:"private_touch_seconds"`
-	// CopyBytesPerSecond is one CPU's, from memory to memory.
+	// CopyBytesPerSecond is how fast one CPU copies memory.
 	CopyBytesPerSecond float64 `json:"copy_bytes_per_second"`
-	// RoundTripSeconds is one byte's, over loopback TCP from a client's CPU to the server's.
+	// RoundTripSeconds is the time for one byte and its echo, over loopback TCP from a client's CPU to the server's.
 	RoundTripSeconds float64 `json:"round_trip_seconds"`
 }
 
-// An Engine is a Docker engine, or one that offers its API.
+// An Engine is a Docker engine, or another engine that offers its API.
 type Engine struct {
 	// Name is empty for Docker itself.
 	Name          string `json:"name,omitempty"`

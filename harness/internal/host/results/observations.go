@@ -44,7 +44,7 @@ type Size struct {
 type Link struct {
 	Asked    LinkQuality `json:"asked"`
 	Measured LinkQuality `json:"measured"`
-	// RelaySharesCPUs means that its relay had no CPU of its own.
+	// RelaySharesCPUs means that the relay had no CPU of its own.
 	RelaySharesCPUs bool `json:"shared_cpus,omitempty"`
 }
 
@@ -113,7 +113,8 @@ func (r Record) EnvironmentOf(server string) Environment {
 		return env
 	}
 	observed, _ := r.Observed.Server(server)
-	env.Postgres, env.Adapter, env.ServerResources = Postgres{Version: observed.Postgres}, observed.Adapter, observed.Resources
+	env.Postgres = Postgres{Version: observed.Postgres}
+	env.Adapter, env.ServerResources = observed.Adapter, observed.Resources
 	env.Images = slices.DeleteFunc(slices.Clone(env.Images), func(image Image) bool { return image.Role == RoleServer && image.For != server })
 	return env
 }

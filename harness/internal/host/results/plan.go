@@ -12,7 +12,7 @@ import (
 type Plan struct {
 	Workloads []Workload `json:"workloads"`
 	Cases     []Case     `json:"cases"`
-	// Servers take turns within each round. There is at least one.
+	// Servers take turns within each round. A plan has at least one server.
 	Servers []Server `json:"servers"`
 	// Clients are in the order that reports show them.
 	Clients []Client `json:"clients"`
@@ -28,7 +28,7 @@ type Plan struct {
 	Runtime Runtime `json:"runtime"`
 	// RemoteClients means that the clients run on another machine than the servers. No address is kept.
 	RemoteClients bool `json:"apart,omitempty"`
-	// ServerResources apply to each server. The limits in force are observed.
+	// ServerResources apply to each server. The resources in force are among the Observations.
 	ServerResources Resources `json:"server_limits"`
 	ClientResources Resources `json:"client_limits"`
 	// ServerCores and ClientCores count the physical cores that those CPUs are on.
@@ -125,7 +125,7 @@ func (p Plan) Timeout() time.Duration {
 	return time.Duration(p.TimeoutSeconds * float64(time.Second))
 }
 
-// Workload returns the workload of that name, or else one that has only the name.
+// Workload returns the workload of that name, or else a Workload that has only the name.
 func (p Plan) Workload(name string) Workload {
 	if i := slices.IndexFunc(p.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
 		return p.Workloads[i]
@@ -133,7 +133,7 @@ func (p Plan) Workload(name string) Workload {
 	return Workload{Name: name}
 }
 
-// Client returns the client of that name, or else one of unknown class.
+// Client returns the client of that name, or else a Client of unknown class.
 func (p Plan) Client(name string) Client {
 	if i := slices.IndexFunc(p.Clients, func(c Client) bool { return c.Name == name }); i >= 0 {
 		return p.Clients[i]
