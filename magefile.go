@@ -187,7 +187,7 @@ func Reproduce(ctx context.Context,
 	return run(ctx, args)
 }
 
-// Compare judges whether one stored result holds in another.
+// Compare judges whether a stored result holds in another, or in each of a list A,B,C.
 func Compare(ctx context.Context,
 	reference string,
 	measured string,
@@ -204,7 +204,7 @@ func Compare(ctx context.Context,
 	return run(ctx, args)
 }
 
-// Report shows a stored result, and remakes a run's reports from its data.
+// Report shows a stored result and remakes its reports, or puts a folder of runs on one page.
 func Report(ctx context.Context,
 	result string,
 	detail *bool, // print every table before the answer
@@ -214,7 +214,7 @@ func Report(ctx context.Context,
 	return run(ctx, args)
 }
 
-// Runs lists the stored runs with their answers.
+// Runs lists the stored runs with their machines and verdicts.
 func Runs(ctx context.Context,
 	dir *string, // the folder that holds the runs (default results/runs)
 ) error {

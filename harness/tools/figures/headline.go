@@ -29,9 +29,14 @@ func headline(apache, reference verdict.Result) string {
 		fmt.Fprintf(&text, "| **%.1f×** |\n", ours[c.MeasuredCase].Speedup(c.Client, c.Over, results.ReusedConnection).Median)
 		server = cmp.Or(c.MeasuredCase.Config, server)
 	}
-	fmt.Fprintf(&text, "\nThe times are for one column of integers, on a new connection. Apache measured its own adapter on "+
-		"an %s. Ours are medians on a %s server (%s).\n", apache.Record().Environment.Machine.CPUModel, server,
-		report.Setup(reference.Record()))
+	fmt.Fprintf(
+		&text,
+		"\nThe times are for one column of integers, on a new connection. Apache measured its own adapter on "+
+			"an %s. Ours are medians on a %s server (%s).\n",
+		apache.Record().Environment.Machine.CPUModel,
+		server,
+		report.Setup(reference.Record()),
+	)
 	fmt.Fprintf(&text, "\n![Flight SQL's speed-up in cases of the reference run](%s)\n", chartPath)
 	return text.String()
 }
@@ -43,10 +48,12 @@ type highlight struct {
 	client, over string
 }
 
+var cold = results.Conditions{Cache: results.ColdCache}
+
 var highlights = []highlight{
 	{"10M integers", plain("integer", 10e6), "flight", fastestStandard},
 	{"1M rows of TPC-H's lineitem", plain("lineitem", 1e6), "flight", fastestStandard},
-	{"The same, read from disk", under(results.Conditions{Cache: results.ColdCache}, "lineitem", 1e6), "flight", fastestStandard},
+	{"The same, read from disk", under(cold, "lineitem", 1e6), "flight", fastestStandard},
 	{"1M events with jsonb", plain("events", 1e6), "flight", fastestStandard},
 	{"lineitem, ADBC against Python's driver", plain("lineitem", 1e6), "adbc", "psycopg"},
 	{"lineitem, ADBC against Java's driver", plain("lineitem", 1e6), "adbc", "pgjdbc"},

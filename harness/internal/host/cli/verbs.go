@@ -18,13 +18,13 @@ func verbGroups() []verbGroup {
 		{"Stored results", []verb{{
 			name: "compare", operands: []string{"reference", "measured"}, define: compareVerb,
 			example: "apache-0.1.0 reference",
-			summary: "judges whether one stored result holds in another.",
+			summary: "judges whether a stored result holds in another, or in each of a list A,B,C.",
 		}, {
 			name: "report", operands: []string{"result"}, define: reportVerb, example: "reference",
-			summary: "shows a stored result, and remakes a run's reports from its data.",
+			summary: "shows a stored result and remakes its reports, or puts a folder of runs on one page.",
 		}, {
 			name: "runs", define: runsVerb,
-			summary: "lists the stored runs with their answers.",
+			summary: "lists the stored runs with their machines and verdicts.",
 		}, {
 			name: "bundle", operands: []string{"dir"}, define: bundleVerb, example: "results/runs/RUN",
 			summary: "writes a run and its images as one file.",

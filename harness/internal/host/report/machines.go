@@ -17,7 +17,7 @@ import (
 const MachinesFile = "machines.html"
 
 var (
-	//go:embed machines.html
+	//go:embed machines.gohtml
 	machinesSource   string
 	machinesTemplate = template.Must(template.New(MachinesFile).Parse(machinesSource))
 	//go:embed machines.js

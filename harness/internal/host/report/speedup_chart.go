@@ -83,7 +83,11 @@ func (c SpeedupChart) draw(canvas *svg.SVG, bottom int) {
 	x := func(speedup float64) int {
 		return speedupsLeft + axis{high - low, speedupsPlot}.length(max(math.Log2(speedup)-low, 0))
 	}
-	canvas.Text(0, 18, oneLine(c.Title), `font-size="15"`, bold)
+	shared := "" // A subtitle that every row has goes into the title.
+	if subtitles := distinct(c.Rows, func(r ChartRow) string { return r.Subtitle }); len(subtitles) == 1 {
+		shared = ": " + shorten(subtitles[0], 36)
+	}
+	canvas.Text(0, 18, oneLine(c.Title)+shared, `font-size="15"`, bold)
 	left := 0
 	for i, name := range c.Series {
 		name = shorten(name, 45)
@@ -95,13 +99,16 @@ func (c SpeedupChart) draw(canvas *svg.SVG, bottom int) {
 	for power := math.Ceil(low/step) * step; power <= high; power += step {
 		tick := math.Exp2(power)
 		canvas.Line(x(tick), speedupsTop-4, x(tick), bottom, stroke(rule))
-		canvas.Text(x(tick), bottom+13, fmt.Sprintf("%.3g×", tick), centred, fill(muted))
+		canvas.Text(x(tick), bottom+13, tickLabel(power), centred, fill(muted))
 	}
 	canvas.Text(x(1)-8, bottom+29, "← slower", flushRight, fill(muted))
 	canvas.Text(x(1)+8, bottom+29, "faster →   (log scale, with 95% intervals)", fill(muted))
 
 	top := speedupsTop
 	for _, row := range c.Rows {
+		if shared != "" {
+			row.Subtitle = ""
+		}
 		canvas.Text(speedupsLeft-10, top+10, shorten(row.Title, 46), flushRight)
 		canvas.Text(speedupsLeft-10, top+10+barPitch, shorten(row.Subtitle, 46), flushRight, fill(muted))
 		for i, bar := range row.Bars {
@@ -110,6 +117,11 @@ func (c SpeedupChart) draw(canvas *svg.SVG, bottom int) {
 		top += row.height()
 	}
 	canvas.Line(x(1), speedupsTop-4, x(1), bottom, stroke(muted))
+}
+
+// tickLabel writes a power of two, as in 4× or 1/4×.
+func tickLabel(power float64) string {
+	return fmt.Sprintf("%s%g×", when(power < 0, "1/"), math.Exp2(math.Abs(power)))
 }
 
 func (b Bar) draw(canvas *svg.SVG, x func(float64) int, top int) {

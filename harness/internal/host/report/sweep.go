@@ -171,7 +171,7 @@ func (s sweep) draw(canvas *svg.SVG) {
 	canvas.Text(0, 33, shorten(s.client, 20)+" against the fastest standard client", fill(muted))
 	for power := low; power <= high; power += math.Ceil((high - low) / 8) {
 		canvas.Line(sweepIndent, y(math.Exp2(power)), sweepIndent+sweepWidth, y(math.Exp2(power)), stroke(rule))
-		canvas.Text(sweepIndent-5, y(math.Exp2(power))+4, fmt.Sprintf("%.3g×", math.Exp2(power)), flushRight, fill(muted))
+		canvas.Text(sweepIndent-5, y(math.Exp2(power))+4, tickLabel(power), flushRight, fill(muted))
 	}
 	canvas.Line(sweepIndent, y(1), sweepIndent+sweepWidth, y(1), stroke(muted))
 	for i := 0; i < len(s.cases); i += (len(s.cases) + mostLabels - 1) / mostLabels {

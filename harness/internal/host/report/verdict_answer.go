@@ -10,19 +10,22 @@ import (
 	"flightbench/harness/internal/host/verdict"
 )
 
-const verdictChartFile = "verdict.svg"
+const (
+	verdictChartFile = "verdict.svg"
+	steadyNote       = "Times under 20 ms on a reused connection are steady-state medians."
+)
 
 // verdictAnswer is a verdict on one screen: the conclusion, a table with both sides' times, and what differs.
 // The remark, if any, follows the table.
 func verdictAnswer(v verdict.Verdict, remark string) document {
-	rows := representatives(v.Comparisons)
+	rows := representatives(v, v.Comparisons)
 	slowerTimes := v.SameMachine && v.Outcome() == verdict.Reproduced && slices.ContainsFunc(v.Times, verdict.Time.Slower)
 	total := len(rows)
 	if slowerTimes || len(rows) == 0 {
 		total = len(v.Times)
 	}
 	return fitted(total, func(count int) document {
-		page := document{paragraph(conclusion(v))}
+		page, steady := document{paragraph(conclusion(v))}, false
 		switch {
 		case total == 0:
 		case slowerTimes || len(rows) == 0:
@@ -31,11 +34,13 @@ func verdictAnswer(v verdict.Verdict, remark string) document {
 			page.add(sizesTable(v))
 			count = total
 		default:
-			page.add(comparisonsTable(v, heaviest(rows, count, comparisonWeight)))
+			shown := heaviest(rows, count, comparisonWeight)
+			page.add(comparisonsTable(v, shown))
+			steady = slices.ContainsFunc(shown, func(c verdict.Comparison) bool { return c.Steady })
 		}
 		page.addSentences(
 			when(count < total, fmt.Sprintf("These %d rows changed most, of %d; -detail has them all.", count, total)),
-			remark)
+			when(steady, steadyNote), remark)
 		page.addSentences(slices.Concat([]string{explanations(v)}, misreadings(v))...)
 		return page
 	})
@@ -70,10 +75,14 @@ func largestFirst(comparisons []verdict.Comparison) []verdict.Comparison {
 
 // representatives keeps one comparison for each client in each case and metric. It is the most severe,
 // and among those the comparison with the reference's fastest standard client.
-func representatives(comparisons []verdict.Comparison) (chosen []verdict.Comparison) {
+func representatives(v verdict.Verdict, comparisons []verdict.Comparison) (chosen []verdict.Comparison) {
+	preference := func(a, b verdict.Comparison) int { return cmp.Compare(b.Reference.Median, a.Reference.Median) }
+	if isSizeSweep(v) {
+		preference = func(_, _ verdict.Comparison) int { return 0 } // That table shows the first comparison.
+	}
 	for _, alike := range groupBy(comparisons, func(c verdict.Comparison) verdict.Subject { return c.Subject }) {
 		chosen = append(chosen, slices.MaxFunc(alike, func(a, b verdict.Comparison) int {
-			return cmp.Or(severity(a)-severity(b), cmp.Compare(b.Reference.Median, a.Reference.Median))
+			return cmp.Or(severity(a)-severity(b), preference(a, b))
 		}))
 	}
 	return chosen
@@ -194,7 +203,7 @@ func verdictChart(v verdict.Verdict) document {
 		return nil
 	}
 	chart := SpeedupChart{Title: "Speed-ups on both sides", Series: []string{v.Reference.Name, v.Measured.Name}}
-	comparisons := heaviest(representatives(v.Comparisons), mostRows, comparisonWeight)
+	comparisons := heaviest(representatives(v, v.Comparisons), mostRows, comparisonWeight)
 	if isSizeSweep(v) {
 		comparisons = overFirst(v)
 	}

@@ -41,7 +41,7 @@ func rules(v verdict.Verdict) string {
 		fmt.Sprintf("A conclusion differs if a clear winner now clearly loses by more than %s. A figure holds if its "+
 			"measured interval lies within %[1]s of the reference's interval, and differs if it lies wholly beyond that.",
 			percent(v.Tolerance)),
-		when(steady, "Times under 20 ms on a reused connection are steady-state medians of several queries."))
+		when(steady, steadyNote))
 }
 
 func judgementsTable(v verdict.Verdict) table {

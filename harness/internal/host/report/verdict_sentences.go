@@ -62,7 +62,7 @@ func wrongAnswers(v verdict.Verdict) string {
 }
 
 func reversals(v verdict.Verdict) string {
-	reversed := representatives(v.WithConclusion(verdict.Differs))
+	reversed := representatives(v, v.WithConclusion(verdict.Differs))
 	if len(reversed) == 0 {
 		return ""
 	}
@@ -77,7 +77,8 @@ func reversals(v verdict.Verdict) string {
 }
 
 func changedFigures(v verdict.Verdict) string {
-	changed, all := representatives(v.WithFigure(verdict.Differs)), len(representatives(v.Comparisons))
+	changed := representatives(v, v.WithFigure(verdict.Differs))
+	all := len(representatives(v, v.Comparisons))
 	switch {
 	case v.Outcome() == verdict.Reproduced:
 		return fmt.Sprintf("Every speed-up is within %s.", percent(v.Tolerance))
@@ -149,8 +150,8 @@ func whatToDo(v verdict.Verdict) string {
 	}
 	rounds := slices.MaxFunc(undecided, func(a, b verdict.Comparison) int { return a.Measured.N - b.Measured.N })
 	return fmt.Sprintf("The noise is too large to judge %d of %s: %s. Measure again with -rounds=%d, on an idle machine.",
-		len(representatives(undecided)), plural(len(representatives(v.Comparisons)), "comparison"), where(undecided),
-		2*rounds.Measured.N)
+		len(representatives(v, undecided)), plural(len(representatives(v, v.Comparisons)), "comparison"),
+		where(undecided), 2*rounds.Measured.N)
 }
 
 // coverage says how much of the reference was left out.
