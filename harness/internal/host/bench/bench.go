@@ -117,7 +117,8 @@ func New(ctx context.Context, spec experiment.Spec, dir string, options Options)
 
 // measure takes the missing samples, closes the store and writes the reports.
 func measure(
-	ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string, options Options,
+	ctx context.Context, session *session, store *results.Store, outcome *Outcome, sources map[string]string,
+	options Options,
 ) error {
 	p, log := outcome.Run.Plan, options.Log
 	fmt.Fprintf(log, "Measuring into %s: %s\n", outcome.Dir, describe(p))

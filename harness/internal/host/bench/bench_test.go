@@ -25,14 +25,16 @@ func TestClaim(t *testing.T) {
 	if err := release(); err != nil {
 		t.Fatal(err)
 	}
-	if release, err = claim(cpuset.New(9000, 9001, 9002)); err != nil || release() != nil {
+	release, err = claim(cpuset.New(9000, 9001, 9002))
+	if err != nil || release() != nil {
 		t.Errorf("a released or refused claim still holds: %v", err)
 	}
 }
 
 func TestChanged(t *testing.T) {
 	env := func(kernel, id string, memory int64) results.Environment {
-		return results.Environment{Machine: results.Machine{Kernel: kernel, MemoryBytes: memory}, Images: []results.Image{{Role: "server", ID: id}}}
+		return results.Environment{Machine: results.Machine{Kernel: kernel, MemoryBytes: memory},
+			Images: []results.Image{{Role: "server", ID: id}}}
 	}
 	then := env("6.1", "a", 1e9)
 	if change := changed(then, env("6.1", "a", 1e9+4096)); change != "" {

@@ -23,11 +23,13 @@ func externalServer(server, flight string) (protocol.Server, error) {
 	}
 	address, err := url.Parse(server)
 	if err != nil || address.Scheme != "postgres" && address.Scheme != "postgresql" || address.Hostname() == "" {
-		return protocol.Server{}, errors.New("-server is not like postgres://user@host:5432/database (percent-encode special characters)")
+		return protocol.Server{}, errors.New("-server is not like postgres://user@host:5432/database " +
+			"(percent-encode special characters)")
 	}
 	config, err := pgconn.ParseConfig(server)
 	if err != nil {
-		return protocol.Server{}, fmt.Errorf("-server: %w", cmp.Or(errors.Unwrap(err), errors.New("it is not a valid address")))
+		cause := cmp.Or(errors.Unwrap(err), errors.New("it is not a valid address"))
+		return protocol.Server{}, fmt.Errorf("-server: %w", cause)
 	}
 	address.User = url.User(config.User)
 	if config.Password != "" {

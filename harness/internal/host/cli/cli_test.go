@@ -109,13 +109,15 @@ func TestPasswordComesFromTheEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	address, _ := url.Parse(server.URL)
-	if got, _ := address.User.Password(); got != password || address.Path != "/my db" || address.RawQuery != "sslmode=disable" {
+	if got, _ := address.User.Password(); got != password || address.Path != "/my db" ||
+		address.RawQuery != "sslmode=disable" {
 		t.Errorf("got %s", server.URL)
 	}
 }
 
 func TestCompareNeedsNoEngine(t *testing.T) {
-	if out, err := run(t, "compare", "apache-0.1.0", "apache-0.1.0", "-tolerance=10%"); err != nil || !strings.Contains(out, "libpq") {
+	if out, err := run(t, "compare", "apache-0.1.0", "apache-0.1.0", "-tolerance=10%"); err != nil ||
+		!strings.Contains(out, "libpq") {
 		t.Errorf("got %v\n%s", err, out)
 	}
 }
@@ -136,7 +138,8 @@ func readPlan(t *testing.T, text string, args ...string) (results.Plan, error) {
 	t.Helper()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "plan.toml")
-	if err := build.Write(dir, []build.File{{Name: "plan.toml", Content: []byte(text)}, {Name: "mine/query.sql", Content: []byte("SELECT :rows")}}); err != nil {
+	if err := build.Write(dir, []build.File{{Name: "plan.toml", Content: []byte(text)},
+		{Name: "mine/query.sql", Content: []byte("SELECT :rows")}}); err != nil {
 		t.Fatal(err)
 	}
 	set := flag.NewFlagSet("bench", flag.ContinueOnError)
@@ -183,8 +186,11 @@ arrow_flight_sql.page_scan = "off"
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := fmt.Sprint(p.Cases[0].ID(), len(p.Cases), p.Rounds, p.Seeds, p.Servers[0].Postgres, p.Servers[0].Settings, p.Servers[1].Postgres, p.Servers[1].Settings)
-		if want := "mine 5 3 4 {9 9} 15 [{jit true} {work_mem 1MB} {fsync on}] 17 [{jit true} {arrow_flight_sql.page_scan off} {work_mem 2MB} {fsync on}]"; got != want {
+		got := fmt.Sprint(p.Cases[0].ID(), len(p.Cases), p.Rounds, p.Seeds, p.Servers[0].Postgres, p.Servers[0].Settings,
+			p.Servers[1].Postgres, p.Servers[1].Settings)
+		const want = "mine 5 3 4 {9 9} 15 [{jit true} {work_mem 1MB} {fsync on}] " +
+			"17 [{jit true} {arrow_flight_sql.page_scan off} {work_mem 2MB} {fsync on}]"
+		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -233,7 +239,8 @@ wide 9 (shared CPUs) [pgx] 30
 	if !slices.Equal(slices.Sorted(strings.Lines(again)), slices.Sorted(strings.Lines(want))) {
 		t.Errorf("its reproduction has\n%s", again)
 	}
-	if got := cases(readPlan(t, text, "-workloads=string", "-clients=copy", "-pinning=apart", "-rounds=2")); got != "string 5 [copy] 2\nstring 5 (lan) [copy] 2\nstring 5 (wan) [copy] 2\n" {
+	got := cases(readPlan(t, text, "-workloads=string", "-clients=copy", "-pinning=apart", "-rounds=2"))
+	if got != "string 5 [copy] 2\nstring 5 (lan) [copy] 2\nstring 5 (wan) [copy] 2\n" {
 		t.Errorf("under flags it has\n%s", got)
 	}
 	twoRounds := experiment.Sources{Flags: experiment.Request{Rounds: 2}, Reference: reference}
@@ -294,7 +301,8 @@ func TestStoredResultsByAnyName(t *testing.T) {
 	if out, err := run(t, "runs"); err != nil || !strings.Contains(out, "no runs") {
 		t.Errorf("with no runs: %q, %v", out, err)
 	}
-	if err := errors.Join(os.CopyFS("results/runs/good", os.DirFS(reference)), os.Mkdir("results/runs/empty", 0o755)); err != nil {
+	if err := errors.Join(os.CopyFS("results/runs/good", os.DirFS(reference)),
+		os.Mkdir("results/runs/empty", 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	for line, want := range map[string]string{
@@ -304,7 +312,8 @@ func TestStoredResultsByAnyName(t *testing.T) {
 		"runs":                              "faster than the fastest",
 		"runs -dir=results/runs":            "cannot be read",
 	} {
-		if out, err := run(t, strings.Fields(line)...); err != nil || !strings.Contains(strings.Join(strings.Fields(out), " "), want) {
+		if out, err := run(t, strings.Fields(line)...); err != nil ||
+			!strings.Contains(strings.Join(strings.Fields(out), " "), want) {
 			t.Errorf("%s: got %v, want %q in:\n%s", line, err, want, out)
 		}
 	}

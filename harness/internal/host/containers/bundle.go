@@ -49,7 +49,8 @@ func WriteBundle(ctx context.Context, dir, path string) (err error) {
 	for _, image := range run.Environment.Images {
 		found, err := findRecorded(ctx, engine, image)
 		if err != nil {
-			return fmt.Errorf("the run's %s image is gone (%w): bundle a run on the engine that measured it, before `clean`", image.Role, err)
+			return fmt.Errorf("the run's %s image is gone (%w): "+
+				"bundle a run on the engine that measured it, before `clean`", image.Role, err)
 		}
 		names = append(names, bundledName(image))
 		if err := engine.Tag(ctx, found.ID, bundledName(image)); err != nil {
@@ -80,7 +81,9 @@ func findRecorded(ctx context.Context, engine *docker.Engine, recorded results.I
 
 func pack(ctx context.Context, out io.Writer, run fs.FS, saveImages func(io.Writer) error) error {
 	archive := zip.NewWriter(out)
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return flate.NewWriter(w, flate.BestSpeed)
+	})
 	// A workload's files may be large, so all are streamed.
 	if err := fs.WalkDir(run, ".", func(name string, file fs.DirEntry, err error) error {
 		if err != nil || file.IsDir() {
@@ -153,7 +156,8 @@ func (b Bundle) Folder() (fs.FS, io.Closer, error) {
 // A run of format 1 names them only by id, and learns their content here.
 func (b Bundle) Load(ctx context.Context, engine *docker.Engine) (Images, error) {
 	if built, here := b.Run.Environment.Machine.Architecture, engine.Info.Architecture; built != here {
-		return Images{}, fmt.Errorf("the bundle's images are for %s and this engine is %s: unzip it, and reproduce from its %s folder", built, here, runFolder)
+		return Images{}, fmt.Errorf("the bundle's images are for %s and this engine is %s: "+
+			"unzip it, and reproduce from its %s folder", built, here, runFolder)
 	}
 	archive, err := zip.OpenReader(b.path)
 	if err != nil {
@@ -174,7 +178,8 @@ func (b Bundle) Load(ctx context.Context, engine *docker.Engine) (Images, error)
 			return Images{}, err
 		}
 		if recorded.Content != "" && recorded.Content != loaded.Content {
-			return Images{}, fmt.Errorf("the %s image in %s is not the one that its run measured: ask for a new bundle", recorded.Role, b.path)
+			return Images{}, fmt.Errorf("the %s image in %s is not the image that its run measured: "+
+				"ask for a new bundle", recorded.Role, b.path)
 		}
 		b.Run.Environment.Images[i].Content = loaded.Content
 	}

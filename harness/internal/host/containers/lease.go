@@ -23,7 +23,8 @@ func (r *Runtime) Lease(ctx context.Context, runID string, cpus cpuset.CPUSet) (
 	}
 	r.runID = runID
 	lease, err := r.Engine.Create(ctx, docker.Spec{
-		Image: r.client.ID, Role: leaseRole, Run: runID, ClaimedCPUs: cpus.String(), Entrypoint: []string{"cat"}, Attached: true,
+		Image: r.client.ID, Role: leaseRole, Run: runID, ClaimedCPUs: cpus.String(), Entrypoint: []string{"cat"},
+		Attached: true,
 	})
 	if err != nil {
 		return nil, err
@@ -40,7 +41,8 @@ func (r *Runtime) Lease(ctx context.Context, runID string, cpus cpuset.CPUSet) (
 	others, _, err := Census(ctx, r.Engine)
 	for _, other := range others {
 		if claimed, _ := cpuset.Parse(other.ClaimedCPUs); other.ID != lease.ID && !claimed.Intersection(cpus).IsEmpty() {
-			err = fmt.Errorf("run %s is measuring on CPUs %s of this engine: wait for it, or choose other -servercpus and -clientcpus", other.Run, claimed)
+			err = fmt.Errorf("run %s is measuring on CPUs %s of this engine: "+
+				"wait for it, or choose other -servercpus and -clientcpus", other.Run, claimed)
 		}
 	}
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 
 const delegateRecipe = `delegate the cpuset controller to users, which needs cgroup v2, and then log in again or reboot:
     sudo mkdir -p /etc/systemd/system/user@.service.d
-    printf '[Service]\nDelegate=cpu cpuset io memory pids\n' | sudo tee /etc/systemd/system/user@.service.d/delegate.conf
+    printf '[Service]\nDelegate=cpu cpuset io memory pids\n' |
+        sudo tee /etc/systemd/system/user@.service.d/delegate.conf
     sudo systemctl daemon-reload`
 
 // PinningCure says how to make an engine pin CPUs.

@@ -61,7 +61,8 @@ func TestPlacementOnRealProcessors(t *testing.T) {
 		{name: "two Xeon E5-2620", machine: twoXeons, want: "0-5 | 6-11"},
 
 		{"four cores are four, not two and their siblings", ryzen3900, fourCores, fourCores, "1-4 | 5-8", ""},
-		{"and had they siblings, so have these", ryzen3900, side{cores: 2, threads: 4}, side{cores: 2, threads: 4}, "1-2,13-14 | 3-4,15-16", ""},
+		{"and had they siblings, so have these", ryzen3900, side{cores: 2, threads: 4}, side{cores: 2, threads: 4},
+			"1-2,13-14 | 3-4,15-16", ""},
 		{"only the slow kind has eight", i5_1240P, fourCores, fourCores, "8-11 | 12-15", ""},
 		{"no kind has eight", ultra258V, fourCores, fourCores, "0,2,4,6 | 1,3,5,7", "Unlike cores"},
 		{"no node has eight", twoXeons, fourCores, fourCores, "0,4,8,12 | 2,6,10,14", "Several NUMA nodes"},
@@ -70,7 +71,8 @@ func TestPlacementOnRealProcessors(t *testing.T) {
 		{"named CPUs are kept", i7_1255U, side{cpus: cpuset.New(0)}, side{cpus: cpuset.New(9)}, "0 | 9", "Unlike cores"},
 	} {
 		got, warnings := placed(test.machine, test.server, test.client)
-		if all := strings.Join(warnings, "\n"); got != test.want || !strings.HasPrefix(all, test.warning) || (all == "") != (test.warning == "") {
+		if all := strings.Join(warnings, "\n"); got != test.want || !strings.HasPrefix(all, test.warning) ||
+			(all == "") != (test.warning == "") {
 			t.Errorf("%s: got %s, %q; want %s, %q", test.name, got, warnings, test.want, test.warning)
 		}
 	}
@@ -105,7 +107,8 @@ func TestAnyMachineIsPlacedFairlyOrWithAWarning(t *testing.T) {
 		var clusters []cluster
 		largest := 0
 		for kind, cores := range rapid.SliceOfN(rapid.IntRange(1, 9), 1, 3).Draw(t, "cores of each kind") {
-			clusters, largest = append(clusters, cluster{cores, rapid.IntRange(1, 2).Draw(t, "threads"), kind, 0}), max(largest, cores)
+			clusters = append(clusters, cluster{cores, rapid.IntRange(1, 2).Draw(t, "threads"), kind, 0})
+			largest = max(largest, cores)
 		}
 		on := processor(clusters...)
 		serverCores, clientCores := rapid.IntRange(0, 9).Draw(t, "server"), rapid.IntRange(0, 9).Draw(t, "client")
@@ -137,7 +140,8 @@ func TestParseCPUs(t *testing.T) {
 func TestARecordsCoresAreKept(t *testing.T) {
 	twelveCores := machine(12, 2, 64<<30)
 	for want, then := range map[string]results.Machine{"1-4": {CPUs: 8, Cores: 8}, "1-2,13-14": {CPUs: 8, Cores: 4}} {
-		record := results.Record{Plan: results.Plan{ServerResources: results.Resources{CPUs: "0-3"}}, Environment: results.Environment{Machine: then}}
+		record := results.Record{Plan: results.Plan{ServerResources: results.Resources{CPUs: "0-3"}},
+			Environment: results.Environment{Machine: then}}
 		record.Plan.ServerCores = SizesOf(record).ServerCores
 		p, err := makePlan(Request{}, record.Plan, twelveCores)
 		if err != nil || p.ServerResources.CPUs != want || p.ServerCores != then.Cores/2 {

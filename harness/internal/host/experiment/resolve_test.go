@@ -124,10 +124,10 @@ func TestAStockServerKeepsPostgresSettings(t *testing.T) {
 func TestConditionsThatCannotApply(t *testing.T) {
 	running := results.Server{Origin: results.Running}
 	for want, request := range map[string]Request{
-		"-cache=cold does not go with -server":          {Server: running, Conditions: ConditionValues{"cache": {"cold"}}},
-		"-config=stock does not go with -server":        {Server: running, Conditions: ConditionValues{"config": {"stock"}}},
-		"-pinning=shared does not go with -clientengin": {RemoteClients: true, Conditions: ConditionValues{"pinning": {"shared"}}},
-		"a load test warms the cache":                   {Conditions: ConditionValues{"cache": {"cold"}, "rate": {"5"}}},
+		"cold does not go with -server":  {Server: running, Conditions: ConditionValues{"cache": {"cold"}}},
+		"stock does not go with -server": {Server: running, Conditions: ConditionValues{"config": {"stock"}}},
+		"a machine each":                 {RemoteClients: true, Conditions: ConditionValues{"pinning": {"shared"}}},
+		"a load test warms the cache":    {Conditions: ConditionValues{"cache": {"cold"}, "rate": {"5"}}},
 	} {
 		if _, err := draft(request, results.Plan{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -38,21 +38,27 @@ type recordOfFormat1 struct {
 // clientsOfFormat1 are the clients that format 1 knew only by name. The list never changes.
 var clientsOfFormat1 = Plan{Clients: []Client{
 	{Name: "flight", Class: FlightClass, Inserts: true, Summary: "Flight SQL through arrow-go"},
-	{Name: "flight-executor", Class: FlightClass, Variant: "page scan off", Needs: []Need{NeedsPageScan}, Summary: "the same, with the adapter's page scan off"},
-	{Name: "libpq", Class: StandardClass, Inserts: true, Reference: true, LeavesText: true, Helper: "flightbench-libpq", Summary: "a C program on libpq"},
+	{Name: "flight-executor", Class: FlightClass, Variant: "page scan off", Needs: []Need{NeedsPageScan},
+		Summary: "the same, with the adapter's page scan off"},
+	{Name: "libpq", Class: StandardClass, Inserts: true, Reference: true, LeavesText: true, Helper: "flightbench-libpq",
+		Summary: "a C program on libpq"},
 	{Name: "psql", Class: StandardClass, Inserts: true, LeavesText: true, Helper: "psql", Summary: `psql, by its \timing`},
 	{Name: "pgx", Class: StandardClass, Inserts: true, Summary: "pgx in binary format, decoded to Arrow"},
-	{Name: "copy", Class: StandardClass, Inserts: true, Needs: []Need{NeedsBinaryTypes}, Summary: "binary COPY, decoded to Arrow"},
-	{Name: "copy-parallel", Class: StandardClass, Needs: []Need{NeedsBinaryTypes, NeedsPlainScan}, Summary: "binary COPY over ctid ranges, one connection per server CPU"},
+	{Name: "copy", Class: StandardClass, Inserts: true, Needs: []Need{NeedsBinaryTypes},
+		Summary: "binary COPY, decoded to Arrow"},
+	{Name: "copy-parallel", Class: StandardClass, Needs: []Need{NeedsBinaryTypes, NeedsPlainScan},
+		Summary: "binary COPY over ctid ranges, one connection per server CPU"},
 	{Name: "floor", Class: BaselineClass, Check: CheckCount, Summary: "the executor, with its output thrown away"},
-	{Name: "wire", Class: BaselineClass, Check: CheckBytes, Needs: []Need{NeedsSender}, Summary: "the result's size in Arrow, over a bare socket"},
+	{Name: "wire", Class: BaselineClass, Check: CheckBytes, Needs: []Need{NeedsSender},
+		Summary: "the result's size in Arrow, over a bare socket"},
 }}
 
 var rowsVariable = regexp.MustCompile(`(^|[^:]):rows\b`)
 
 func (old recordOfFormat1) migrate() Record {
 	record, target := old.Record, old.Plan.Target
-	server := Server{Origin: Built, Postgres: target.Postgres, Base: target.Base, Image: target.Image, Adapter: target.Adapter}
+	server := Server{Origin: Built, Postgres: target.Postgres, Base: target.Base, Image: target.Image,
+		Adapter: target.Adapter}
 	switch {
 	case target.External:
 		server.Origin = Running
@@ -83,7 +89,8 @@ func (old recordOfFormat1) migrate() Record {
 	}
 	record.Plan, record.Environment.Protocol = plan, 1
 	if env := record.Environment; env.Postgres.Version != "" {
-		record.Observed.Servers = []ObservedServer{{Postgres: env.Postgres.Version, Adapter: env.Adapter, Resources: env.ServerResources}}
+		observed := ObservedServer{Postgres: env.Postgres.Version, Adapter: env.Adapter, Resources: env.ServerResources}
+		record.Observed.Servers = []ObservedServer{observed}
 	}
 	return record
 }

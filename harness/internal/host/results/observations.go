@@ -115,6 +115,7 @@ func (r Record) EnvironmentOf(server string) Environment {
 	observed, _ := r.Observed.Server(server)
 	env.Postgres = Postgres{Version: observed.Postgres}
 	env.Adapter, env.ServerResources = observed.Adapter, observed.Resources
-	env.Images = slices.DeleteFunc(slices.Clone(env.Images), func(image Image) bool { return image.Role == RoleServer && image.For != server })
+	ofAnotherServer := func(image Image) bool { return image.Role == RoleServer && image.For != server }
+	env.Images = slices.DeleteFunc(slices.Clone(env.Images), ofAnotherServer)
 	return env
 }

@@ -23,7 +23,8 @@ func decodeRecord(text string) (Record, error) {
 	case version.Format < 1:
 		return Record{}, errors.New(`not the record of a run: it has no "format"`)
 	case version.Format > Format:
-		return Record{}, fmt.Errorf("it has format %d, and this release reads up to format %d: use a newer flightbench", version.Format, Format)
+		return Record{}, fmt.Errorf("it has format %d, and this release reads up to format %d: use a newer flightbench",
+			version.Format, Format)
 	case version.Format == 1:
 		var old recordOfFormat1
 		err = decodeJSON(text, &old)

@@ -24,10 +24,12 @@ func TestFormat1KnowsWhereItLostASize(t *testing.T) {
 	const text = `{"format": 1, "plan": {"rounds": 1, "cases": [{"workload": "evens", "rows": 500, "notes": ["A note."]}],
 		"own_workloads": [{"name": "evens", "query": "SELECT :rows"}]}}`
 	record, err := decodeRecord(text)
-	if w := record.Plan.Workload("evens"); err != nil || !w.Custom || !w.RowsLost || record.Observed.Cases[0].Notes[0] != "A note." {
+	if w := record.Plan.Workload("evens"); err != nil || !w.Custom || !w.RowsLost ||
+		record.Observed.Cases[0].Notes[0] != "A note." {
 		t.Errorf("got %+v, %v", record, err)
 	}
-	if record, _ = decodeRecord(strings.Replace(text, `"query"`, `"prepare": "SELECT 1", "query"`, 1)); record.Plan.Workloads[0].RowsLost {
+	record, _ = decodeRecord(strings.Replace(text, `"query"`, `"prepare": "SELECT 1", "query"`, 1))
+	if record.Plan.Workloads[0].RowsLost {
 		t.Error("a workload that loads its data kept its :rows")
 	}
 }

@@ -46,7 +46,8 @@ type Run struct {
 // Open reads the run stored in dir.
 func Open(dir string) (Run, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return Run{}, fmt.Errorf("%s is not a folder: name a run's folder, which holds %s and %s", dir, recordFile, samplesFile)
+		return Run{}, fmt.Errorf("%s is not a folder: name a run's folder, which holds %s and %s", dir, recordFile,
+			samplesFile)
 	}
 	run, err := OpenFS(os.DirFS(dir))
 	if err != nil {

@@ -164,7 +164,8 @@ func (r *sampleReader) decode(fields []string) (Sample, error) {
 func (r *sampleReader) place(sample Sample, line int) error {
 	place := turn{of: sample.Case(), client: sample.Client}
 	if sample.Round < 1 || sample.Round > r.rounds[place] {
-		return fmt.Errorf("the plan in %s has no round %d of %q at %q", recordFile, sample.Round, sample.Client, sample.Case())
+		return fmt.Errorf("the plan in %s has no round %d of %q at %q", recordFile, sample.Round, sample.Client,
+			sample.Case())
 	}
 	place.round = sample.Round
 	if earlier, repeated := r.lineOf[place]; repeated {

@@ -69,15 +69,18 @@ func TestARunOpensAsStored(t *testing.T) {
 	checkOpens(t, dir, smallRun())
 
 	for _, file := range []string{"run.json", "samples.csv"} {
-		edit(t, filepath.Join(dir, file), func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") })
+		edit(t, filepath.Join(dir, file),
+			func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") })
 	}
 	checkOpens(t, dir, smallRun())
 }
 
 func TestLaterFieldsAndColumnsAreSkipped(t *testing.T) {
 	dir := save(t, smallRun())
-	edit(t, filepath.Join(dir, "run.json"), func(text string) string { return strings.Replace(text, "{", `{"later": 1,`, 1) })
-	edit(t, filepath.Join(dir, "samples.csv"), func(text string) string { return strings.ReplaceAll(text, "\n", ",later\n") })
+	edit(t, filepath.Join(dir, "run.json"),
+		func(text string) string { return strings.Replace(text, "{", `{"later": 1,`, 1) })
+	edit(t, filepath.Join(dir, "samples.csv"),
+		func(text string) string { return strings.ReplaceAll(text, "\n", ",later\n") })
 	checkOpens(t, dir, smallRun())
 }
 
@@ -90,7 +93,8 @@ func TestAnyTextIsStoredAsText(t *testing.T) {
 		if err != nil || got.Samples[0] != run.Samples[0] {
 			r.Fatalf("got %+v, %v", got.Samples, err)
 		}
-		if _, line, _ := strings.Cut(sampleLines(t, dir)[1], ",ok,"); strings.IndexAny(strings.TrimPrefix(line, `"`), "=+-@") == 0 {
+		_, line, _ := strings.Cut(sampleLines(t, dir)[1], ",ok,")
+		if strings.IndexAny(strings.TrimPrefix(line, `"`), "=+-@") == 0 {
 			r.Fatalf("a spreadsheet would run %s (%v)", line, err)
 		}
 	})
@@ -143,7 +147,8 @@ func TestDamageIsNamed(t *testing.T) {
 		{"samples.csv", "flight,2", "flight,1", "line 4: it repeats the case, client and round of line 2"},
 	} {
 		dir := save(t, smallRun())
-		edit(t, filepath.Join(dir, test.file), func(text string) string { return strings.Replace(text, test.old, test.new, 1) })
+		edit(t, filepath.Join(dir, test.file),
+			func(text string) string { return strings.Replace(text, test.old, test.new, 1) })
 		if _, err := results.Open(dir); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %q", err, test.want)
 		}
@@ -157,7 +162,8 @@ func TestALogStaysInTheRunsFolder(t *testing.T) {
 	defer store.Close()
 	path, err := store.SaveLog(results.Sample{Workload: "../my: own", Rows: 1000, Client: "pgx", Round: 2}, []byte("log"))
 	must(t, err)
-	if text, err := os.ReadFile(path); err != nil || string(text) != "log" || filepath.Dir(path) != filepath.Join(dir, "logs") {
+	if text, err := os.ReadFile(path); err != nil || string(text) != "log" ||
+		filepath.Dir(path) != filepath.Join(dir, "logs") {
 		t.Errorf("%s holds %q: %v", path, text, err)
 	}
 }

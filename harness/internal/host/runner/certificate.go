@@ -18,7 +18,8 @@ func newCertificate() (*Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 1, 0)}
+	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotBefore: time.Now().Add(-time.Hour),
+		NotAfter: time.Now().AddDate(0, 1, 0)}
 	template.Subject.CommonName = "flightbench"
 	public, publicErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, privateErr := x509.MarshalPKCS8PrivateKey(key)

@@ -99,9 +99,11 @@ func (s *fakeTestbed) RunClient(ctx context.Context, client ClientSpec) (outcome
 func answerTo(job protocol.Job) (answer protocol.Answer) {
 	switch {
 	case job.Inspect != nil:
-		answer.Server = &protocol.ServerInfo{Version: "17.0", Adapter: protocol.Adapter{Name: protocol.BuiltinAdapter, Version: "1.0.0"}}
+		answer.Server = &protocol.ServerInfo{Version: "17.0",
+			Adapter: protocol.Adapter{Name: protocol.BuiltinAdapter, Version: "1.0.0"}}
 	case job.Prepare != nil:
-		answer.Case = &protocol.Case{Query: job.Prepare.Workload.Query, Expected: protocol.Digest{Rows: job.Prepare.Rows / 2, Checksum: 7}, ArrowBytes: 40}
+		answer.Case = &protocol.Case{Query: job.Prepare.Workload.Query,
+			Expected: protocol.Digest{Rows: job.Prepare.Rows / 2, Checksum: 7}, ArrowBytes: 40}
 		answer.Session = &protocol.Session{Settings: []protocol.Setting{{Name: "jit", Value: "off"}}}
 	case job.Measure != nil:
 		timing := protocol.Timing{Seconds: 0.5, Received: job.Measure.Case.Expected, Bytes: job.Measure.Case.ArrowBytes}
@@ -187,7 +189,8 @@ func newRun(t *testing.T, request experiment.Request) fakeRun {
 	}))
 	must(t, err)
 	run := fakeRun{t, t.TempDir()}
-	store, err := results.Create(run.dir, results.Record{Plan: plan, Environment: results.Environment{Protocol: protocol.Version}})
+	store, err := results.Create(run.dir,
+		results.Record{Plan: plan, Environment: results.Environment{Protocol: protocol.Version}})
 	must(t, err)
 	must(t, store.Close())
 	return run
@@ -199,7 +202,8 @@ func (f fakeRun) finish(ctx context.Context, runtime *fakeRuntime) (results.Run,
 	store, run, err := results.Reopen(f.dir)
 	must(f.t, err)
 	before := fmt.Sprint(run.Plan)
-	runner := Runner{Runtime: runtime, Store: store, Run: &run, Progress: NewProgress(io.Discard), Profile: runtime.profile}
+	runner := Runner{Runtime: runtime, Store: store, Run: &run, Progress: NewProgress(io.Discard),
+		Profile: runtime.profile}
 	finishErr := runner.Finish(ctx)
 	must(f.t, store.Close())
 	stored, err := results.Open(f.dir)

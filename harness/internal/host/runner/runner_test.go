@@ -48,11 +48,13 @@ func TestLimitsThatDidNotHold(t *testing.T) {
 		t.Error("a dropped cpuset was accepted")
 	}
 	for range 2 {
-		if limits, err := r.readBack("client", asked, probe.Resources{CPUs: "1", MaySwap: true}); err != nil || limits.MemoryBytes != 0 {
+		if limits, err := r.readBack("client", asked, probe.Resources{CPUs: "1", MaySwap: true}); err != nil ||
+			limits.MemoryBytes != 0 {
 			t.Fatalf("got %+v, %v", limits, err)
 		}
 	}
-	if got := strings.Join(r.Run.Environment.NotIsolated, " "); got != "The client's memory was not capped. The client was allowed to swap." {
+	got := strings.Join(r.Run.Environment.NotIsolated, " ")
+	if got != "The client's memory was not capped. The client was allowed to swap." {
 		t.Errorf("notes: %s", got)
 	}
 }
@@ -70,7 +72,8 @@ func TestAFailureIsStoredAsWhatItWasAndTheOthersGoOn(t *testing.T) {
 	type fault func(*fakeTestbed, *protocol.Answer, *probe.Outcome) error
 	complain := func(refused, outOfMemory bool) fault {
 		return func(_ *fakeTestbed, answer *protocol.Answer, outcome *probe.Outcome) error {
-			*answer, outcome.Failure, outcome.OutOfMemory = protocol.Answer{Error: "no", Refused: refused}, "exit status 1", outOfMemory
+			*answer = protocol.Answer{Error: "no", Refused: refused}
+			outcome.Failure, outcome.OutOfMemory = "exit status 1", outOfMemory
 			return nil
 		}
 	}
@@ -111,10 +114,12 @@ func TestAFailureIsStoredAsWhatItWasAndTheOthersGoOn(t *testing.T) {
 		run, err := f.finish(t.Context(), runtime)
 		must(t, err)
 		failed := slices.DeleteFunc(slices.Clone(run.Samples), func(s results.Sample) bool { return s.Status == results.OK })
-		if len(run.Samples) != 18 || len(failed) != 1 || failed[0].Status != test.status || !strings.Contains(failed[0].Detail, test.detail) {
+		if len(run.Samples) != 18 || len(failed) != 1 || failed[0].Status != test.status ||
+			!strings.Contains(failed[0].Detail, test.detail) {
 			t.Fatalf("want %s with %q among 18 samples; got %d, with %+v", test.status, test.detail, len(run.Samples), failed)
 		}
-		if log, err := os.ReadFile(filepath.Join(f.dir, "logs", "integer-10-pgx-1.log")); !strings.Contains(string(log), "the end of the log") {
+		log, err := os.ReadFile(filepath.Join(f.dir, "logs", "integer-10-pgx-1.log"))
+		if !strings.Contains(string(log), "the end of the log") {
 			t.Errorf("%s: the log is %q, %v", test.status, log, err)
 		}
 		if replaced := len(runtime.testbeds) == 3; replaced == (test.status == results.WrongAnswer) {
@@ -124,13 +129,14 @@ func TestAFailureIsStoredAsWhatItWasAndTheOthersGoOn(t *testing.T) {
 }
 
 func TestAServerThatDiesWhileLoadingIsNamed(t *testing.T) {
-	_, err := newRun(t, small).finish(t.Context(), &fakeRuntime{intercept: func(s *fakeTestbed, job protocol.Job, _ *protocol.Answer, _ *probe.Outcome) error {
+	die := func(s *fakeTestbed, job protocol.Job, _ *protocol.Answer, _ *probe.Outcome) error {
 		if job.Prepare == nil {
 			return nil
 		}
 		close(s.stopped)
 		return errors.New("runc create failed")
-	}})
+	}
+	_, err := newRun(t, small).finish(t.Context(), &fakeRuntime{intercept: die})
 	wantError(t, err, "integer 10: the server stopped\nThe server's log ends:\nthe end of the log")
 }
 
@@ -173,10 +179,11 @@ func TestResumingRefusesAnotherServerOrResult(t *testing.T) {
 	} {
 		f := newRun(t, small)
 		before, _ := f.finish(interruptAt(t.Context(), 5))
-		after, err := f.finish(t.Context(), &fakeRuntime{intercept: func(_ *fakeTestbed, _ protocol.Job, answer *protocol.Answer, _ *probe.Outcome) error {
+		intercept := func(_ *fakeTestbed, _ protocol.Job, answer *protocol.Answer, _ *probe.Outcome) error {
 			change(answer)
 			return nil
-		}})
+		}
+		after, err := f.finish(t.Context(), &fakeRuntime{intercept: intercept})
 		wantError(t, err, want)
 		if len(after.Samples) != len(before.Samples) {
 			t.Errorf("%s: a sample was added", want)
@@ -191,7 +198,8 @@ func TestServersTakeTurnsWithinEachRound(t *testing.T) {
 	must(t, err)
 	changes := 0
 	for i, sample := range run.Samples {
-		if sample.Round != 1+i/6 || sample.Rows != 10 || sample.ResultRows != 5 || sample.ResultBytes != 40 || sample.ServerCPUSeconds != 0.25 || sample.Encryption != results.Unencrypted {
+		if sample.Round != 1+i/6 || sample.Rows != 10 || sample.ResultRows != 5 || sample.ResultBytes != 40 ||
+			sample.ServerCPUSeconds != 0.25 || sample.Encryption != results.Unencrypted {
 			t.Errorf("sample %d: %+v", i, sample)
 		}
 		if i > 0 && sample.Server != run.Samples[i-1].Server {
@@ -205,7 +213,8 @@ func TestServersTakeTurnsWithinEachRound(t *testing.T) {
 
 func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 	runtime := &fakeRuntime{}
-	request := experiment.Request{Sizes: "10", Clients: "wire", Rounds: 1, Conditions: experiment.ConditionValues{"network": {"loopback", "unix", "lan"}}}
+	request := experiment.Request{Sizes: "10", Clients: "wire", Rounds: 1,
+		Conditions: experiment.ConditionValues{"network": {"loopback", "unix", "lan"}}}
 	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	var seen []string
@@ -225,7 +234,8 @@ func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 	if !slices.Equal(seen, want) || run.Observed.Cases[2].Link.Measured.BitsPerSecond != 1e9 {
 		t.Errorf("got %q", seen)
 	}
-	runtime, request = &fakeRuntime{}, experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, Conditions: experiment.ConditionValues{"tls": {"off", "on"}}}
+	runtime, request = &fakeRuntime{}, experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1,
+		Conditions: experiment.ConditionValues{"tls": {"off", "on"}}}
 	_, err = newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	if len(runtime.testbeds) != 2 || runtime.testbeds[0].Certificate != nil || runtime.testbeds[1].Certificate == nil {
@@ -235,7 +245,8 @@ func TestNetworksShareALoadAndTLSDoesNot(t *testing.T) {
 
 func TestSharedCPUsAreThoseOfBothSides(t *testing.T) {
 	runtime := &fakeRuntime{}
-	request := experiment.Request{Sizes: "2", Clients: "flight", Rounds: 1, Conditions: experiment.ConditionValues{"pinning": {"apart", "shared"}}}
+	request := experiment.Request{Sizes: "2", Clients: "flight", Rounds: 1,
+		Conditions: experiment.ConditionValues{"pinning": {"apart", "shared"}}}
 	run, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	var cpus []string
@@ -259,7 +270,8 @@ func TestARelayStopsWithItsCase(t *testing.T) {
 		}
 		return nil
 	}
-	request := experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1, Conditions: experiment.ConditionValues{"network": {"lan", "wan", "loopback"}}}
+	request := experiment.Request{Sizes: "10", Clients: "pgx", Rounds: 1,
+		Conditions: experiment.ConditionValues{"network": {"lan", "wan", "loopback"}}}
 	_, err := newRun(t, request).finish(t.Context(), runtime)
 	must(t, err)
 	if !slices.Equal(running, []int{1, 1, 0}) {

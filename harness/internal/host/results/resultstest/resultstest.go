@@ -60,7 +60,8 @@ func (s Simulation) Run() results.Run {
 
 // Record returns a record without cases, of a machine that draws no warning.
 func Record() results.Record {
-	server, client := results.Resources{CPUs: "0-1", MemoryBytes: 4 << 30}, results.Resources{CPUs: "2-3", MemoryBytes: 2 << 30}
+	server := results.Resources{CPUs: "0-1", MemoryBytes: 4 << 30}
+	client := results.Resources{CPUs: "2-3", MemoryBytes: 2 << 30}
 	return results.Record{
 		Format:  results.Format,
 		ID:      "simulated",
@@ -74,7 +75,8 @@ func Record() results.Record {
 				CPUModel: "Simulated CPU", CPUs: 4, Cores: 4, MemoryBytes: 16 << 30, Architecture: "x86_64",
 				OS: "Debian 13", Kernel: "6.12.0", CgroupVersion: 2, Governor: "performance", HugePages: "madvise",
 			},
-			Calibration:     results.Calibration{SharedTouchSeconds: 1e-7, PrivateTouchSeconds: 5e-7, CopyBytesPerSecond: 1e10, RoundTripSeconds: 2e-5},
+			Calibration: results.Calibration{SharedTouchSeconds: 1e-7, PrivateTouchSeconds: 5e-7, CopyBytesPerSecond: 1e10,
+				RoundTripSeconds: 2e-5},
 			Docker:          &results.Engine{Version: "28.0.0", APIVersion: "1.48", StorageDriver: "overlay2"},
 			ServerResources: server,
 			ClientResources: client,
