@@ -21,6 +21,7 @@
 #include "column.h"
 #include "describe.h"
 #include "outbox.h"
+#include "result_columns.h"
 #include "stop.h"
 
 /* gRPC clients accept 4 MiB unless told otherwise. This leaves room for the widest metadata. */
@@ -135,6 +136,7 @@ afs_batch_begin(TupleDesc columns)
 	MemoryContext caller = MemoryContextSwitchTo(batch_result_context());
 	Batch *batch = palloc0(sizeof(Batch));
 
+	columns = afs_portal_columns(columns);
 	batch->column_count = columns->natts;
 	batch->columns = palloc(columns->natts * sizeof(Column));
 	batch->row_values = palloc(columns->natts * sizeof(Datum));
@@ -145,8 +147,7 @@ afs_batch_begin(TupleDesc columns)
 		Form_pg_attribute attribute = TupleDescAttr(columns, i);
 
 		afs_column_init(&batch->columns[i], pstrdup(NameStr(attribute->attname)),
-						afs_arrow_type(attribute->atttypid, attribute->atttypmod),
-						&batch->variable_bytes);
+						afs_column_type(attribute), &batch->variable_bytes);
 		batch->row_bits += Max(1, batch->columns[i].width * 8) + 1;
 	}
 

@@ -56,6 +56,20 @@ column_text_conversion(const ArrowType *type)
 	return CONVERT_PRINTED;
 }
 
+/* Each dimension of an array is a list, whose elements are the lists of the next dimension. */
+static ArrowType *
+column_element_type(const ArrowType *type)
+{
+	ArrowType *inner;
+
+	if (type->dimensions == 1)
+		return type->element;
+	inner = palloc(sizeof(ArrowType));
+	*inner = *type;
+	inner->dimensions--;
+	return inner;
+}
+
 void
 afs_column_init(Column *column, const char *name, ArrowType *type, size_t *variable_bytes)
 {
@@ -112,10 +126,15 @@ afs_column_init(Column *column, const char *name, ArrowType *type, size_t *varia
 		getTypeOutputInfo(type->base_oid, &function, &is_varlena);
 		fmgr_info(function, &column->output_function);
 	}
-	if (column->conversion == CONVERT_ARRAY)
+	if (OidIsValid(type->converter))
+	{
+		column->conversion = type->kind == ARROW_LIST ? CONVERT_VECTOR : CONVERT_GEOMETRY;
+		fmgr_info(type->converter, &column->output_function);
+	}
+	if (type->kind == ARROW_LIST)
 	{
 		column->element = palloc(sizeof(Column));
-		afs_column_init(column->element, name, type->element, variable_bytes);
+		afs_column_init(column->element, name, column_element_type(type), variable_bytes);
 		get_typlenbyvalalign(type->element->declared_oid, &column->element_length,
 							 &column->element_by_value, &column->element_alignment);
 	}
@@ -299,28 +318,65 @@ column_append_to_child(Column *child, const Datum *values, const bool *nulls, in
 	*child->variable_bytes += (size_t) count * (child->width + 1);
 }
 
+/* An empty array has no dimensions, and suits any list. */
+static void
+column_check_shape(const Column *column, ArrayType *array)
+{
+	if (ARR_NDIM(array) > 0 && ARR_NDIM(array) != column->type->dimensions)
+		ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
+				errmsg("column \"%s\" holds a %d-dimensional array, but its Arrow list is "
+					   "%d-dimensional",
+					   column->name, ARR_NDIM(array), column->type->dimensions),
+				errhint("Cast the column to text, set arrow_flight_sql.array_as_text, or set "
+						"arrow_flight_sql.array_dimensions if the column does not declare them."));
+	for (int i = 0; i < ARR_NDIM(array); i++)
+	{
+		if (ARR_LBOUND(array)[i] != 1)
+			ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
+					errmsg("column \"%s\" holds an array whose lower bound is %d, which an Arrow "
+						   "list cannot represent",
+						   column->name, ARR_LBOUND(array)[i]),
+					errhint("Cast the column to text, set arrow_flight_sql.array_as_text, or take "
+							"the slice [:], which starts at 1."));
+	}
+}
+
+/* Appends lists that all have the same length, as those of an array's inner dimension do. */
+static void
+column_append_lists(Column *lists, int count, int length)
+{
+	int32 *offsets;
+
+	if (lists->count + count > lists->capacity)
+		afs_column_reserve(lists, Max(lists->count + count, lists->capacity * 2));
+	offsets = (int32 *) lists->values + lists->count;
+	for (int i = 0; i < count; i++)
+		offsets[i + 1] = offsets[i] + length;
+	lists->count += count;
+	*lists->variable_bytes += (size_t) count * (lists->width + 1);
+}
+
 static void
 column_put_array(Column *column, int row, Datum value)
 {
 	ArrayType *array = DatumGetArrayTypeP(value);
-	Column *element = column->element;
+	Column *child = column->element;
 	Datum *values;
 	bool *nulls;
 	int count;
 
-	if (ARR_NDIM(array) > 1)
-		ereport(
-			ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
-			errmsg("column \"%s\" holds an array of %d dimensions, but its Arrow list has one",
-				   column->name, ARR_NDIM(array)),
-			errhint(
-				"Cast the column to text, use to_json(), or set arrow_flight_sql.array_as_text."));
-
 	check_stack_depth();
+	column_check_shape(column, array);
 	deconstruct_array(array, ARR_ELEMTYPE(array), column->element_length, column->element_by_value,
 					  column->element_alignment, &values, &nulls, &count);
-	column_append_to_child(element, values, nulls, count);
-	((int32 *) column->values)[row + 1] = element->count;
+	for (int i = 1, lists = 1; i < ARR_NDIM(array); i++, child = child->element)
+	{
+		lists *= ARR_DIMS(array)[i - 1];
+		column_append_lists(child, lists, ARR_DIMS(array)[i]);
+	}
+	if (count > 0)
+		column_append_to_child(child, values, nulls, count);
+	((int32 *) column->values)[row + 1] = column->element->count;
 }
 
 static void
@@ -433,6 +489,16 @@ column_put(Column *column, Conversion conversion, char *out, int row, Datum valu
 			printed = OutputFunctionCall(&column->output_function, value);
 			column_put_text(column, printed, strlen(printed));
 			column_end_string(column, row);
+			break;
+		case CONVERT_GEOMETRY:
+			stored = column_detoast(FunctionCall1(&column->output_function, value));
+			afs_bytes_append(&column->bytes, VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+			column_end_string(column, row);
+			break;
+		case CONVERT_VECTOR:
+			column_put_array(column, row,
+							 FunctionCall3(&column->output_function, value, Int32GetDatum(-1),
+										   BoolGetDatum(true)));
 			break;
 		case CONVERT_ARRAY:
 			column_put_array(column, row, value);

@@ -32,6 +32,8 @@ typedef enum Conversion
 	CONVERT_NUMERIC_TO_FLOAT,
 	CONVERT_RECODE,  /* text in a database that is not UTF-8 */
 	CONVERT_PRINTED, /* through the type's output function */
+	CONVERT_GEOMETRY,
+	CONVERT_VECTOR,
 	CONVERT_ARRAY,
 	CONVERT_COMPOSITE,
 } Conversion;
@@ -56,7 +58,7 @@ typedef struct Column
 
 	const char *name;
 	ArrowType *type;
-	FmgrInfo output_function;
+	FmgrInfo output_function; /* or the type's converter */
 	EnumLabel *labels;
 
 	struct Column *element; /* of a list */

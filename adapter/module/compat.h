@@ -56,6 +56,8 @@
 #if PG_VERSION_NUM >= 180000
 #include "tcop/backend_startup.h"
 #define AFS_LOGS_AUTHENTICATION ((log_connections & LOG_CONNECTION_AUTHENTICATION) != 0)
+/* A grouped query refers to its GROUP BY expressions through an entry of the range table. */
+#define AFS_GROUPING_EXPRESSIONS(entry) ((entry)->groupexprs)
 /* ExecutorRun lost its last argument. */
 #define AFS_EXECUTE_ONCE_PARAMETER
 #define AFS_EXECUTE_ONCE_ARGUMENT
@@ -65,6 +67,7 @@
 #define AFS_INDEX_INSTRUMENT_ARGUMENT(node) , &(node)->iss_Instrument
 #else
 #define AFS_LOGS_AUTHENTICATION Log_connections
+#define AFS_GROUPING_EXPRESSIONS(entry) NIL
 #define AFS_EXECUTE_ONCE_PARAMETER , bool execute_once
 #define AFS_EXECUTE_ONCE_ARGUMENT , execute_once
 #define afs_publish_client_address() ((void) 0)

@@ -51,7 +51,7 @@ afs_decimal_from_numeric(const char *stored, size_t length, const ArrowType *typ
 
 	if (unlikely(number.special != NULL))
 		return number.special;
-	/* A typmod is enforced on input, so these hold unless a function has lied about its result. */
+	/* A table enforces its typmod, but an expression's is only what numeric_scale.c expects. */
 	if (unlikely(number.count > 0 && digits > type->precision))
 		return "too large a number";
 	if (digits <= UINT64_DIGITS)

@@ -23,6 +23,7 @@
 #include "effect.h"
 #include "parameter_use.h"
 #include "requests.h"
+#include "result_columns.h"
 #include "search_path.h"
 #include "share.h"
 #include "types.h"
@@ -40,11 +41,11 @@ describe_begin(StringInfo message, bool returns_rows, Effect effect)
 }
 
 static void
-describe_column(StringInfo message, const char *name, Oid oid, int32 typmod)
+describe_column(StringInfo message, const char *name, const ArrowType *type)
 {
 	pq_sendbyte(message, 'c');
 	pq_sendstring(message, name);
-	afs_arrow_type_send(message, afs_arrow_type(oid, typmod));
+	afs_arrow_type_send(message, type);
 }
 
 static void
@@ -54,7 +55,7 @@ describe_columns(StringInfo message, TupleDesc columns)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, i);
 
-		describe_column(message, NameStr(column->attname), column->atttypid, column->atttypmod);
+		describe_column(message, NameStr(column->attname), afs_column_type(column));
 	}
 }
 
@@ -91,7 +92,7 @@ describe_statement(CachedPlanSource *source)
 	describe_begin(&message, source->resultDesc != NULL,
 				   source->resultDesc != NULL ? afs_effect_of(source->query_list) : EFFECT_WRITES);
 	if (source->resultDesc != NULL)
-		describe_columns(&message, source->resultDesc);
+		describe_columns(&message, afs_statement_columns(source, source->resultDesc));
 
 	for (int i = 0; i < source->num_params; i++)
 	{
@@ -99,6 +100,7 @@ describe_statement(CachedPlanSource *source)
 		afs_arrow_type_send(&message, afs_arrow_type(source->param_types[i], -1));
 		pq_sendbyte(&message, uses[i].count > 0 && uses[i].stored == uses[i].count);
 		pq_sendint32(&message, uses[i].scale);
+		afs_arrow_type_send(&message, afs_arrow_type(source->param_types[i], uses[i].typmod));
 	}
 	pq_endmessage(&message);
 }
@@ -168,7 +170,7 @@ describe_types(const char *pairs)
 		if (end == pairs)
 			break;
 		typmod = (int32) strtol(end, &end, 10);
-		describe_column(&message, "", oid, Max(-1, Min(typmod, PG_INT32_MAX / 2)));
+		describe_column(&message, "", afs_arrow_type(oid, Max(-1, Min(typmod, PG_INT32_MAX / 2))));
 		pairs = end;
 	}
 	pq_endmessage(&message);

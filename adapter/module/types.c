@@ -4,23 +4,36 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/pg_attribute.h"
+#include "access/transam.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "datatype/timestamp.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/catcache.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "arrow_flight_sql.h"
 #include "types.h"
 
-#define DECIMAL128_DIGITS 38
-#define DECIMAL256_DIGITS 76
 /* Arrow's readers refuse a schema much deeper, so a composite type beyond this is only text. */
 #define DEEPEST_COMPOSITE 30
+
+/* Composite types that each use the next one twice would otherwise fill the gateway's memory. */
+#define LARGEST_DESCRIPTION (16 * 1024 * 1024)
+/* PostGIS keeps a signed SRID in these bits of a typmod. */
+#define GEOMETRY_SRID_MASK 0x0FFFFF00
+
+static int array_dimensions = 1;
+static bool vector_as_list;
+static bool geometry_as_wkb;
 
 static ArrowType *types_create(Oid oid, int32 typmod, int depth);
 
@@ -76,8 +89,20 @@ types_set_array(ArrowType *type, Oid element, int32 typmod, int depth)
 {
 	type->type_class = TYPE_CLASS_ARRAY;
 	type->element = types_create(element, typmod, depth + 1);
+	type->dimensions = array_dimensions;
 	if (!afs_array_as_text)
 		types_set(type, ARROW_LIST, type->element->precision, type->element->scale);
+}
+
+/* PostgreSQL records a declaration such as integer[][], though it does not enforce it. */
+static ArrowType *
+types_create_column(const FormData_pg_attribute *column, int depth)
+{
+	ArrowType *type = types_create(column->atttypid, column->atttypmod, depth);
+
+	if (type->type_class == TYPE_CLASS_ARRAY && column->attndims > 1)
+		type->dimensions = Min(column->attndims, MAXDIM);
+	return type;
 }
 
 /* Reads the catalog and not the relation, so that a type returned as text waits for no lock. */
@@ -104,11 +129,88 @@ types_set_composite(ArrowType *type, int depth)
 			type->fields[type->field_count++] = (ArrowField){
 				.name = pstrdup(NameStr(form->attname)),
 				.number = form->attnum,
-				.type = types_create(form->atttypid, form->atttypmod, depth + 1),
+				.type = types_create_column(form, depth + 1),
 			};
 	}
 	ReleaseSysCacheList(attributes);
 	qsort(type->fields, type->field_count, sizeof(ArrowField), types_compare_fields);
+}
+
+static bool
+types_is_of_extension(const FormData_pg_type *form, const char *name, const char *extension)
+{
+	Oid owner;
+
+	if (strcmp(NameStr(form->typname), name) != 0)
+		return false;
+	owner = getExtensionOfObject(TypeRelationId, form->oid);
+	return OidIsValid(owner) && owner == get_extension_oid(extension, true);
+}
+
+/* The function is found in the type's own schema, so the search path has no say. */
+static Oid
+types_find_converter(const FormData_pg_type *form, const char *name, int argument_count)
+{
+	const Oid arguments[] = {form->oid, INT4OID, BOOLOID};
+	Oid function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+								   PointerGetDatum(buildoidvector(arguments, argument_count)),
+								   ObjectIdGetDatum(form->typnamespace));
+
+	if (!OidIsValid(function))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("the extension of type %s has no function %s", NameStr(form->typname), name),
+				errhint("Cast the column to text."));
+	return function;
+}
+
+static void
+types_set_vector(ArrowType *type, const FormData_pg_type *form, int depth)
+{
+	type->type_class = TYPE_CLASS_VECTOR;
+	if (!vector_as_list)
+		return;
+	type->kind = ARROW_LIST;
+	type->dimensions = 1;
+	type->element = types_create(FLOAT4OID, -1, depth + 1);
+	type->converter =
+		types_find_converter(form, psprintf("%s_to_float4", NameStr(form->typname)), 3);
+}
+
+/* ISO's WKB has no SRID. Unless the column declares one, each value keeps its own, in EWKB. */
+static void
+types_set_geometry(ArrowType *type, const FormData_pg_type *form)
+{
+	bool declares_srid = type->typmod >= 0 && (type->typmod & GEOMETRY_SRID_MASK) != 0;
+
+	type->type_class = TYPE_CLASS_GEOMETRY;
+	if (!geometry_as_wkb)
+		return;
+	type->kind = ARROW_BINARY;
+	type->converter = types_find_converter(form, declares_srid ? "st_asbinary" : "st_asewkb", 1);
+}
+
+static HeapTuple
+types_look_up(Oid oid)
+{
+	HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(oid));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for type %u", oid);
+	return tuple;
+}
+
+static void
+types_set_extension(ArrowType *type, int depth)
+{
+	HeapTuple tuple = types_look_up(type->base_oid);
+	Form_pg_type form = (Form_pg_type) GETSTRUCT(tuple);
+
+	if (types_is_of_extension(form, "vector", "vector") ||
+		types_is_of_extension(form, "halfvec", "vector"))
+		types_set_vector(type, form, depth);
+	else if (types_is_of_extension(form, "geometry", "postgis"))
+		types_set_geometry(type, form);
+	ReleaseSysCache(tuple);
 }
 
 static void
@@ -127,6 +229,8 @@ types_set_other(ArrowType *type, int32 typmod, int depth)
 		type->type_class = TYPE_CLASS_ENUM;
 	else if (typtype == TYPTYPE_RANGE || typtype == TYPTYPE_MULTIRANGE)
 		type->type_class = TYPE_CLASS_RANGE;
+	else if (typtype == TYPTYPE_BASE && type->base_oid >= FirstNormalObjectId)
+		types_set_extension(type, depth);
 }
 
 static ArrowType *
@@ -138,6 +242,7 @@ types_create(Oid oid, int32 typmod, int depth)
 	CHECK_FOR_INTERRUPTS();
 	type->declared_oid = oid;
 	type->base_oid = getBaseTypeAndTypmod(oid, &typmod);
+	type->typmod = typmod;
 
 	switch (type->base_oid)
 	{
@@ -203,23 +308,33 @@ afs_arrow_type(Oid oid, int32 typmod)
 	return types_create(oid, typmod, 0);
 }
 
+ArrowType *
+afs_column_type(const FormData_pg_attribute *column)
+{
+	return types_create_column(column, 0);
+}
+
 void
 afs_arrow_type_send(StringInfo message, const ArrowType *type)
 {
-	HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type->base_oid));
+	HeapTuple tuple = types_look_up(type->base_oid);
 
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for type %u", type->base_oid);
+	if (message->len > LARGEST_DESCRIPTION)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the statement's types take over 16 MiB to describe"),
+				errhint("Cast the columns of composite types to text."));
 	pq_sendbyte(message, type->kind);
 	pq_sendbyte(message, type->type_class);
 	pq_sendint32(message, type->declared_oid);
 	pq_sendint32(message, type->base_oid);
 	pq_sendint32(message, type->precision);
 	pq_sendint32(message, type->scale);
+	pq_sendint32(message, type->typmod);
+	pq_sendbyte(message, type->dimensions);
 	pq_sendstring(message, NameStr(((Form_pg_type) GETSTRUCT(tuple))->typname));
 	ReleaseSysCache(tuple);
 
-	if (type->type_class == TYPE_CLASS_ARRAY)
+	if (type->element != NULL)
 		afs_arrow_type_send(message, type->element);
 	if (type->type_class == TYPE_CLASS_COMPOSITE)
 		pq_sendint32(message, type->field_count);
@@ -228,4 +343,19 @@ afs_arrow_type_send(StringInfo message, const ArrowType *type)
 		pq_sendstring(message, type->fields[i].name);
 		afs_arrow_type_send(message, type->fields[i].type);
 	}
+}
+
+void
+afs_types_init(void)
+{
+	DefineCustomIntVariable("arrow_flight_sql.array_dimensions",
+							"How many dimensions arrays have, each of which is a nested list.",
+							"A column that declares several dimensions has that many instead.",
+							&array_dimensions, 1, 1, MAXDIM, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("arrow_flight_sql.vector_as_list",
+							 "Returns pgvector's vectors as lists of floats, not text.", NULL,
+							 &vector_as_list, false, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("arrow_flight_sql.geometry_as_wkb",
+							 "Returns PostGIS's geometry as GeoArrow's WKB, not text.", NULL,
+							 &geometry_as_wkb, false, PGC_USERSET, 0, NULL, NULL, NULL);
 }

@@ -5,7 +5,11 @@
 #define AFS_TYPES_H
 
 #include "access/attnum.h"
+#include "catalog/pg_attribute.h"
 #include "lib/stringinfo.h"
+
+#define DECIMAL128_DIGITS 38
+#define DECIMAL256_DIGITS 76
 
 /* The values are part of the messages to the gateway. */
 typedef enum ArrowKind
@@ -39,6 +43,8 @@ typedef enum TypeClass
 	TYPE_CLASS_RANGE,
 	TYPE_CLASS_ARRAY,
 	TYPE_CLASS_COMPOSITE,
+	TYPE_CLASS_VECTOR,   /* pgvector's vector and halfvec */
+	TYPE_CLASS_GEOMETRY, /* PostGIS's */
 } TypeClass;
 
 typedef struct ArrowField
@@ -56,13 +62,22 @@ typedef struct ArrowType
 	Oid base_oid;  /* the declared type, with any domains taken off */
 	int precision; /* as Flight SQL's column metadata counts it; 0 if the type has none */
 	int scale;
-	struct ArrowType *element; /* of an array */
+	int32 typmod;
+	int dimensions;            /* how many lists deep the elements of an ARROW_LIST are */
+	struct ArrowType *element; /* of an array or a list */
+	Oid converter;             /* an extension's function that makes a real[] or a bytea */
 	int field_count;
 	ArrowField *fields; /* of a composite type, without its dropped ones */
 } ArrowType;
 
 /* The answer depends on the session's *_as_* settings. */
 extern ArrowType *afs_arrow_type(Oid oid, int32 typmod);
+
+/* The same, with as many dimensions as the column declares. */
+extern ArrowType *afs_column_type(const FormData_pg_attribute *column);
+
+/* Defines the settings that only types.c reads. */
+extern void afs_types_init(void);
 
 /* Appends the type to a description for the gateway. */
 extern void afs_arrow_type_send(StringInfo message, const ArrowType *type);

@@ -25,6 +25,7 @@ func (c *cluster) setHBA(t *testing.T, lines ...string) {
 }
 
 func TestHBAIsJudgedByTheClientsOwnAddress(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	admin := server.admin(t, "postgres")
 	scram, expired := admin.newRole("LOGIN"), admin.newRole("LOGIN VALID UNTIL '2000-01-01'")
@@ -58,7 +59,8 @@ func TestHBAIsJudgedByTheClientsOwnAddress(t *testing.T) {
 		} {
 			server.setHBA(t, "host all all 127.0.0.1/32 "+gatewayMethod, c.line)
 			err := server.tryLogin(t, login{user: c.user, password: &c.password, from: remote})
-			if t.Log(gatewayMethod, c); c.refusal == "" {
+			t.Log(gatewayMethod, c)
+			if c.refusal == "" {
 				require.NoError(t, err)
 			} else {
 				requireStatus(t, err, codes.Unauthenticated, c.refusal)
@@ -69,6 +71,7 @@ func TestHBAIsJudgedByTheClientsOwnAddress(t *testing.T) {
 }
 
 func TestASocketTrustLineLetsNobodyElseIn(t *testing.T) {
+	t.Parallel()
 	// Without loopback in listen_addresses the gateway takes the socket, where the superuser is trusted.
 	server := startCluster(t, "listen_addresses = ''")
 	requireStatus(t, server.tryLogin(t, login{password: new("wrong"), from: remote}), codes.Unauthenticated)
@@ -76,15 +79,18 @@ func TestASocketTrustLineLetsNobodyElseIn(t *testing.T) {
 }
 
 func TestRolesAreLimitedAsForAnyClient(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	database := admin.Config().Database
-	requireStatus(t, shared.tryLogin(t, login{user: admin.newRole("NOLOGIN")}), codes.Unauthenticated, "not permitted to log in")
+	requireStatus(t, shared.tryLogin(t, login{user: admin.newRole("NOLOGIN")}), codes.Unauthenticated,
+		"not permitted to log in")
 	requireStatus(t, shared.tryLogin(t, login{password: new("")}), codes.Unauthenticated)
 	requireStatus(t, shared.tryLogin(t, login{database: "nowhere"}), codes.NotFound)
 	shared.dial(t, login{}).refuses("SELECT 1", codes.Unauthenticated, "Basic")
 
 	role := admin.newRole("LOGIN CONNECTION LIMIT 1")
-	admin.exec(fmt.Sprintf(`CREATE TABLE t AS SELECT i AS open, i AS closed FROM generate_series(1, 4) i; GRANT SELECT (open) ON t TO %s`, role))
+	admin.exec(fmt.Sprintf(`CREATE TABLE t AS SELECT i AS open, i AS closed FROM generate_series(1, 4) i;
+		GRANT SELECT (open) ON t TO %s`, role))
 	session := shared.connect(t, login{user: role, database: database})
 	requireStatus(t, shared.tryLogin(t, session.login), codes.ResourceExhausted, "too many connections")
 	session.bothPaths(func() {
@@ -101,6 +107,7 @@ func TestRolesAreLimitedAsForAnyClient(t *testing.T) {
 }
 
 func TestNamesAreOnlyNames(t *testing.T) {
+	t.Parallel()
 	admin := shared.admin(t, "postgres")
 	const name = `x' user=postgres options='-c a=b" \`
 	quoted := pgx.Identifier{name}.Sanitize()
@@ -108,10 +115,12 @@ func TestNamesAreOnlyNames(t *testing.T) {
 	t.Cleanup(func() { admin.exec("DROP DATABASE "+quoted+" WITH (FORCE)", "DROP ROLE "+quoted) })
 	session := shared.connect(t, login{user: name, password: new("a:b"), database: name})
 	require.Equal(t, name+"|"+name, session.text("SELECT current_user, current_database()"))
-	requireStatus(t, shared.tryLogin(t, login{user: superuser + "\x00options\x00-c work_mem=1GB"}), codes.Unauthenticated, "NUL")
+	requireStatus(t, shared.tryLogin(t, login{user: superuser + "\x00options\x00-c work_mem=1GB"}), codes.Unauthenticated,
+		"NUL")
 }
 
 func TestTicketsAndHandlesBelongToOneRoleAndDatabase(t *testing.T) {
+	t.Parallel()
 	admin, owner := scene(t)
 	info, err := owner.Execute(owner.ctx, "SELECT 'mine'")
 	require.NoError(t, err)
@@ -120,7 +129,9 @@ func TestTicketsAndHandlesBelongToOneRoleAndDatabase(t *testing.T) {
 		return session.fetch(flightsql.NewPreparedStatement(session.Client, handle).Execute(session.ctx))
 	}
 
-	for _, as := range []login{{user: admin.newRole("LOGIN SUPERUSER"), database: owner.login.database}, {database: "postgres"}} {
+	for _, as := range []login{
+		{user: admin.newRole("LOGIN SUPERUSER"), database: owner.login.database}, {database: "postgres"},
+	} {
 		stranger := shared.connect(t, as)
 		_, err = stranger.fetch(info, nil)
 		requireStatus(t, err, codes.NotFound)
@@ -128,7 +139,8 @@ func TestTicketsAndHandlesBelongToOneRoleAndDatabase(t *testing.T) {
 		requireStatus(t, err, codes.NotFound)
 		_, err = runHandle(stranger)
 		requireStatus(t, err, codes.NotFound)
-		require.NoError(t, flightsql.NewPreparedStatement(stranger.Client, handle).Close(stranger.ctx), "as for any unknown handle")
+		require.NoError(t, flightsql.NewPreparedStatement(stranger.Client, handle).Close(stranger.ctx),
+			"as for any unknown handle")
 		_, err = stranger.ExecuteIngest(stranger.ctx, readerOf(t, named(int64s(t, "[1]"))),
 			&flightsql.ExecuteIngestOpts{Table: "t", TransactionId: transaction.ID(), TableDefinitionOptions: create})
 		requireStatus(t, err, codes.NotFound)
@@ -146,9 +158,11 @@ func TestTicketsAndHandlesBelongToOneRoleAndDatabase(t *testing.T) {
 }
 
 func TestATokenIsGoodOnlyFromItsOwnHost(t *testing.T) {
+	t.Parallel()
 	session := shared.connect(t, login{})
 	shared.dial(t, login{from: remote}).withContext(session.ctx).refuses("SELECT 1", codes.Unauthenticated)
-	session.withContext(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer guess")).refuses("SELECT 1", codes.Unauthenticated)
+	session.withContext(metadata.AppendToOutgoingContext(t.Context(), "authorization",
+		"Bearer guess")).refuses("SELECT 1", codes.Unauthenticated)
 
 	headers, _ := metadata.FromOutgoingContext(session.ctx)
 	token := strings.TrimPrefix(headers.Get("authorization")[0], "Bearer ")
@@ -157,10 +171,12 @@ func TestATokenIsGoodOnlyFromItsOwnHost(t *testing.T) {
 }
 
 func TestTheRealClientIsOnRecord(t *testing.T) {
+	t.Parallel()
 	admin := shared.admin(t, "postgres")
 	session := shared.connect(t, login{from: remote})
+	pid := session.text("SELECT pg_backend_pid()")
 	require.Equal(t, remote+"|arrow_flight_sql",
-		admin.text("SELECT host(client_addr), application_name FROM pg_stat_activity WHERE pid = "+session.text("SELECT pg_backend_pid()")))
+		admin.text("SELECT host(client_addr), application_name FROM pg_stat_activity WHERE pid = "+pid))
 	session.exec("DO $$BEGIN RAISE LOG 'on record'; END$$")
 	shared.awaitLog(t, remote+" LOG:  on record")
 	require.Error(t, shared.tryLogin(t, login{user: "mistyped", from: remote}))

@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ func oneList(values arrow.Array) arrow.Array {
 }
 
 func TestASmallMessageCannotCostMuch(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	session, gateway := server.connect(t, login{}), server.gatewayPID(t)
 	before := statusBytes(t, gateway, "VmHWM")
@@ -54,6 +56,12 @@ func TestASmallMessageCannotCostMuch(t *testing.T) {
 	_, err := session.Prepare(session.ctx, "SELECT 1 IN ("+strings.Repeat("?,", 4<<20)+"?)")
 	requireStatus(t, err, codes.ResourceExhausted, "65535 parameters")
 
+	session.exec("CREATE TYPE level0 AS ()")
+	for i := range 19 {
+		session.exec(fmt.Sprintf("CREATE TYPE level%d AS (a level%d, b level%[2]d)", i+1, i))
+	}
+	session.refuses("SELECT NULL::level19", codes.ResourceExhausted, "16 MiB to describe")
+
 	require.Equal(t, "0", session.text("SELECT count(*) FROM t"))
 	if !instrumented() {
 		require.Less(t, statusBytes(t, gateway, "VmHWM")-before, 384<<20)
@@ -75,6 +83,7 @@ func (c *cutting) Send(data *flight.FlightData) error {
 }
 
 func TestABatchThatIsCutShortStoresNothing(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a bigint)")
 	batch := named(int64s(t, "["+strings.Repeat("7,", 9999)+"7]"))

@@ -15,6 +15,7 @@ import (
 )
 
 func TestLongTableNamesAreNotTakenForEachOther(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	flight.exec("SET standard_conforming_strings = off")
 	one, two := named(int64s(t, "[1]")), named(int64s(t, "[2]"))
@@ -55,6 +56,7 @@ func TestLongTableNamesAreNotTakenForEachOther(t *testing.T) {
 }
 
 func TestOnlyAppendFollowsTheSearchPath(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec("CREATE SCHEMA mine; CREATE TABLE public.t AS SELECT 0 AS a")
 	flight.exec("SET search_path = missing, mine, public")
@@ -62,7 +64,8 @@ func TestOnlyAppendFollowsTheSearchPath(t *testing.T) {
 
 	flight.ingest("t", appendOnly, one)
 	flight.ingest("t", createOrAppend, one)
-	_, err := flight.tryIngest("t", &mode{IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionFail, IfExists: replace.IfExists}, one)
+	_, err := flight.tryIngest("t", &mode{IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionFail,
+		IfExists: replace.IfExists}, one)
 	requireStatus(t, err, codes.NotFound, `"mine"."t"`)
 	for _, how := range []*mode{replace, create} {
 		flight.ingest("t", how, one)
@@ -78,10 +81,12 @@ func TestOnlyAppendFollowsTheSearchPath(t *testing.T) {
 }
 
 func TestIngestObeysRowSecurity(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	role := admin.newRole("LOGIN")
 	admin.exec(`CREATE TABLE t (a int GENERATED ALWAYS AS IDENTITY, b jsonb, owner name DEFAULT current_user);
-		ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON t FOR INSERT WITH CHECK (a < 100); GRANT INSERT ON t TO ` + role)
+		ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON t FOR INSERT WITH CHECK (a < 100);
+		GRANT INSERT ON t TO ` + role)
 	flight := shared.connect(t, login{user: role, database: admin.Config().Database})
 	pairs := arrayOf(t, pairType, `[{"k": "x", "w": 1}, null]`)
 	allowed, forbidden := named(int64s(t, "[7, 8]"), pairs), named(int64s(t, "[9, 100]"), pairs)
@@ -99,6 +104,7 @@ func TestIngestObeysRowSecurity(t *testing.T) {
 }
 
 func TestAppendingATableToItsTwin(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec(`CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY (START 41), n int,
 			twice int GENERATED ALWAYS AS (2 * n) STORED, "Half" int GENERATED ALWAYS AS (n / 2) STORED);

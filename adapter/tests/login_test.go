@@ -37,6 +37,7 @@ func standIn(t *testing.T, network, address string) *atomic.Int64 {
 }
 
 func TestTheGatewayLogsInOnlyToItsOwnPostgres(t *testing.T) {
+	t.Parallel()
 	server := newCluster(t)
 	onPort := standIn(t, "tcp", fmt.Sprintf("127.0.0.1:%d", server.port))
 	const addresses = "listen_addresses = '127.0.0.1, 127.0.0.3'"
@@ -59,12 +60,15 @@ func TestTheGatewayLogsInOnlyToItsOwnPostgres(t *testing.T) {
 }
 
 func TestAuthDelayAppliesInEitherOrder(t *testing.T) {
+	t.Parallel()
 	const delay = 300 * time.Millisecond
 	server := newCluster(t)
 	// Only the module's own check finds the password wrong.
-	require.NoError(t, server.write("data/pg_hba.conf", adminLine+"host all all 127.0.0.1/32 trust\nhost all all 127.0.0.2/32 scram-sha-256\n"))
+	require.NoError(t, server.write("data/pg_hba.conf",
+		adminLine+"host all all 127.0.0.1/32 trust\nhost all all 127.0.0.2/32 scram-sha-256\n"))
 	for _, order := range []string{"auth_delay, " + library, library + ", auth_delay"} {
-		require.NoError(t, server.start("shared_preload_libraries = '"+order+"'", fmt.Sprint("auth_delay.milliseconds = ", delay.Milliseconds())))
+		require.NoError(t, server.start("shared_preload_libraries = '"+order+"'",
+			fmt.Sprint("auth_delay.milliseconds = ", delay.Milliseconds())))
 		require.NoError(t, server.awaitFlight())
 		require.NoError(t, server.tryLogin(t, login{from: remote}))
 		start := time.Now()
@@ -75,6 +79,7 @@ func TestAuthDelayAppliesInEitherOrder(t *testing.T) {
 }
 
 func TestPasswordsThatPostgresTakesWork(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	admin := server.admin(t, "postgres")
 	role := admin.newRole("LOGIN")
@@ -85,16 +90,20 @@ func TestPasswordsThatPostgresTakesWork(t *testing.T) {
 	}
 	for _, method := range []string{"password", "md5", "scram-sha-256"} {
 		server.setHBA(t, "host all all 127.0.0.1/32 "+method)
-		admin.exec("SET password_encryption = '" + map[bool]string{true: "md5", false: "scram-sha-256"}[method == "md5"] + "'")
+		admin.exec("SET password_encryption = '" + map[bool]string{true: "md5", false: "scram-sha-256"}[method == "md5"] +
+			"'")
 		works("mc²µ")
 		requireStatus(t, server.tryLogin(t, login{user: role, password: new("mc³µ")}), codes.Unauthenticated)
 	}
 
 	// Mapped, dropped, normalised, prohibited before or after that, unassigned, and right to left.
-	for _, secret := range []string{"a\u200bb", "a\u1806²", "\u00ad", "a\u0340", "²\u0007", "²🐢", "e\u0301א", "א²א", "א\ufe70", "\u2135a", " a:=\t "} {
+	for _, secret := range []string{
+		"a\u200bb", "a\u1806²", "\u00ad", "a\u0340", "²\u0007", "²🐢", "e\u0301א", "א²א", "א\ufe70", "\u2135a", " a:=\t ",
+	} {
 		works(secret)
 	}
-	alphabet, random := []rune("aZ1 ²µﬁÅe\u0301\u00a0\u00ad\u3000\u200d\u0340\u2028אب한\u1112\u1161Ａ🐢\ue000"), rand.New(rand.NewPCG(1, 2))
+	alphabet, random := []rune("aZ1 ²µﬁÅe\u0301\u00a0\u00ad\u3000\u200d\u0340\u2028אب한\u1112\u1161Ａ🐢\ue000"),
+		rand.New(rand.NewPCG(1, 2))
 	for range 40 {
 		secret := make([]rune, 1+random.IntN(4))
 		for i := range secret {
@@ -105,6 +114,7 @@ func TestPasswordsThatPostgresTakesWork(t *testing.T) {
 }
 
 func TestTheClientsLineGivesTheIdentity(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t, "log_connections = on")
 	admin := server.admin(t, "postgres")
 	hasSystemUser := admin.text("SELECT to_regproc('system_user') IS NOT NULL") == "t"

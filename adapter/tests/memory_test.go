@@ -46,7 +46,8 @@ func (c *client) putByHand(send func(flight.FlightService_DoPutClient)) error {
 	require.NoError(c.t, err)
 	stream, err := c.Client.Client.DoPut(c.ctx)
 	require.NoError(c.t, err)
-	require.NoError(c.t, stream.Send(&flight.FlightData{FlightDescriptor: &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: encoded}}))
+	descriptor := &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: encoded}
+	require.NoError(c.t, stream.Send(&flight.FlightData{FlightDescriptor: descriptor}))
 	send(stream)
 	for err = stream.CloseSend(); err == nil; {
 		_, err = stream.Recv()
@@ -68,6 +69,7 @@ func (c *client) putWith(option ipc.Option, batches ...arrow.RecordBatch) error 
 }
 
 func TestIngestsWaitTheirTurnForMemory(t *testing.T) {
+	t.Parallel()
 	const sessions = 24
 	server := trustingCluster(t, "arrow_flight_sql.memory_limit = 64MB")
 	admin, gateway, batch := server.admin(t, "postgres"), server.gatewayPID(t), named(mebibytesOfText(8))
@@ -97,11 +99,13 @@ func TestIngestsWaitTheirTurnForMemory(t *testing.T) {
 }
 
 func TestAMessageHasALimitOnceDecompressed(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t, "arrow_flight_sql.memory_limit = 32MB")
 	session, three := server.connect(t, login{}), mebibytesOfText(3)
 	twelve := named(slices.Repeat([]arrow.Array{three}, 12)...)
 	for _, compression := range []ipc.Option{ipc.WithZstd(), ipc.WithLZ4()} {
-		requireStatus(t, session.putWith(compression, twelve), codes.ResourceExhausted, "decompresses to 37 MiB", "24 MiB", "send smaller batches")
+		requireStatus(t, session.putWith(compression, twelve), codes.ResourceExhausted, "decompresses to 37 MiB", "24 MiB",
+			"send smaller batches")
 	}
 	_, err := session.tryIngest("t", create, twelve)
 	requireStatus(t, err, codes.ResourceExhausted, "send smaller batches")
@@ -115,9 +119,11 @@ func TestAMessageHasALimitOnceDecompressed(t *testing.T) {
 }
 
 func TestADeadlockThroughTheMemoryBudgetEnds(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t, "arrow_flight_sql.memory_limit = 32MB", "arrow_flight_sql.stall_timeout = 2")
 	admin, holder, waiter := server.admin(t, "postgres"), server.connect(t, login{}), server.connect(t, login{})
-	waiter.exec("CREATE TABLE t (a text CHECK (pg_advisory_xact_lock_shared(1) IS NOT NULL))", "SELECT pg_advisory_lock(1)")
+	waiter.exec("CREATE TABLE t (a text CHECK (pg_advisory_xact_lock_shared(1) IS NOT NULL))",
+		"SELECT pg_advisory_lock(1)")
 	large, done := named(mebibytesOfText(22)), make(chan error)
 	go func() {
 		_, err := holder.tryIngest("t", appendOnly, large)
@@ -135,24 +141,28 @@ func TestADeadlockThroughTheMemoryBudgetEnds(t *testing.T) {
 }
 
 func TestLargeValuesCostTheBackendLittle(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	peakAfter := func(session *client, work func()) int {
 		backend, err := strconv.Atoi(session.text("SELECT pg_backend_pid()"))
 		require.NoError(t, err)
 		before := statusBytes(t, backend, "VmHWM")
-		if work(); instrumented() {
+		work()
+		if instrumented() {
 			return 0
 		}
 		return statusBytes(t, backend, "VmHWM") - before
 	}
 	session.exec("CREATE UNLOGGED TABLE t (a text COMPRESSION lz4)")
 	require.Less(t, peakAfter(session, func() {
-		require.EqualValues(t, 64, session.ingest("t", appendOnly, slices.Repeat([]arrow.RecordBatch{named(mebibytesOfText(8))}, 8)...))
+		require.EqualValues(t, 64, session.ingest("t", appendOnly,
+			slices.Repeat([]arrow.RecordBatch{named(mebibytesOfText(8))}, 8)...))
 	}), 32<<20)
 
 	// The query's value and one copy. The ordinary protocol makes two.
 	const size = 64<<20 + 3
-	roomy := shared.connect(t, login{options: []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(2 * size))}})
+	limit := grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(2 * size))
+	roomy := shared.connect(t, login{options: []grpc.DialOption{limit}})
 	require.Less(t, peakAfter(roomy, func() {
 		read := roomy.query(fmt.Sprintf("SELECT repeat('x', size) FROM generate_series(%d, %[1]d) size", size))
 		require.Equal(t, size, strings.Count(read.batches[0].Column(0).ValueStr(0), "x"))
@@ -160,12 +170,14 @@ func TestLargeValuesCostTheBackendLittle(t *testing.T) {
 }
 
 func TestTheKernelWouldKillTheGatewayFirst(t *testing.T) {
+	t.Parallel()
 	score, err := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", shared.gatewayPID(t)))
 	require.NoError(t, err)
 	require.Equal(t, "1000\n", string(score))
 }
 
 func TestAMessageMayHoldOnlyAppMetadata(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	batch := named(int64s(t, "[1]"))
 	require.NoError(t, session.putByHand(func(stream flight.FlightService_DoPutClient) {
@@ -178,7 +190,9 @@ func TestAMessageMayHoldOnlyAppMetadata(t *testing.T) {
 	}))
 	require.Equal(t, "1\n1", admin.text("TABLE t"))
 
-	for _, malformed := range []*flight.FlightData{{DataBody: []byte("no header")}, {DataHeader: []byte("not a flatbuffer")}} {
+	for _, malformed := range []*flight.FlightData{
+		{DataBody: []byte("no header")}, {DataHeader: []byte("not a flatbuffer")},
+	} {
 		requireStatus(t, session.putByHand(func(stream flight.FlightService_DoPutClient) {
 			require.NoError(t, flight.NewRecordWriter(stream, ipc.WithSchema(batch.Schema())).Write(batch))
 			require.NoError(t, stream.Send(malformed))
@@ -188,8 +202,10 @@ func TestAMessageMayHoldOnlyAppMetadata(t *testing.T) {
 }
 
 func TestDictionaryDeltas(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
-	builder := array.NewDictionaryBuilder(memory.DefaultAllocator, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: utf8})
+	builder := array.NewDictionaryBuilder(memory.DefaultAllocator,
+		&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: utf8})
 	var batches []arrow.RecordBatch
 	rows := 0
 	for _, length := range []int{1, 0, 16_384, 16_385, 40_000} {
@@ -200,16 +216,20 @@ func TestDictionaryDeltas(t *testing.T) {
 		batches = append(batches, named(builder.NewArray()))
 	}
 	require.NoError(t, session.putWith(ipc.WithDictionaryDeltas(true), batches...))
-	require.Equal(t, fmt.Sprintf("%d|%[1]d|%[1]d", rows), admin.text("SELECT count(*), count(DISTINCT a), max(a::int) FROM t"))
+	require.Equal(t, fmt.Sprintf("%d|%[1]d|%[1]d", rows),
+		admin.text("SELECT count(*), count(DISTINCT a), max(a::int) FROM t"))
 }
 
 func TestAStrangerCannotFillItsWindows(t *testing.T) {
+	t.Parallel()
 	server := newCluster(t)
-	require.NoError(t, server.start("shared_preload_libraries = 'auth_delay, "+library+"'", "auth_delay.milliseconds = 50", "arrow_flight_sql.memory_limit = 4GB"))
+	require.NoError(t, server.start("shared_preload_libraries = 'auth_delay, "+library+"'",
+		"auth_delay.milliseconds = 50", "arrow_flight_sql.memory_limit = 4GB"))
 	require.NoError(t, server.awaitFlight())
 	gateway, stranger, sql := server.gatewayPID(t), server.dial(t, login{}), "SELECT 1"+strings.Repeat(" ", 8<<20)
 	with := func(password string) *client {
-		return stranger.withContext(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(superuser+":"+password))))
+		return stranger.withContext(metadata.AppendToOutgoingContext(t.Context(), "authorization",
+			"Basic "+base64.StdEncoding.EncodeToString([]byte(superuser+":"+password))))
 	}
 	before := statusBytes(t, gateway, "VmHWM")
 	var calls []<-chan error

@@ -55,6 +55,7 @@ func documentsOf(t checker, texts string) arrow.Array {
 }
 
 func TestNestedValuesBecomeJSON(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	pairs := arrayOf(t, arrow.ListOf(pairType), `[[{"k": "a", "w": 2}], [], null, [null, {"k": null, "w": null}]]`)
 	for _, c := range []struct {
@@ -69,21 +70,24 @@ func TestNestedValuesBecomeJSON(t *testing.T) {
 			`{"": null, "x": {"k": null, "w": 1}}` + "\n{}\n(null)"},
 		{arrayOf(t, arrow.MapOf(int64Type, utf8), `[[{"key": -1, "value": "x"}]]`), `{"-1": "x"}`},
 		{documentsOf(t, `["{\"a\":1}", "null", null]`), `{"a": 1}` + "\nnull\n(null)"},
-		{array.NewDictionaryArray(&arrow.DictionaryType{IndexType: int64Type, ValueType: pairs.DataType()}, int64s(t, "[1, null, 0, 2]"), pairs),
+		{array.NewDictionaryArray(&arrow.DictionaryType{IndexType: int64Type, ValueType: pairs.DataType()},
+			int64s(t, "[1, null, 0, 2]"), pairs),
 			"[]\n(null)\n" + `[{"k": "a", "w": 2}]` + "\n(null)"},
 	} {
 		flight.ingest("made", replace, named(c.values))
 		require.Equal(t, "jsonb", admin.text("SELECT DISTINCT pg_typeof(a) FROM made"))
 		requireStored(admin, flight, c.values, "jsonb", c.want)
 	}
-	requireStored(admin, flight, pairs, "json[]", `{"{\"k\":\"a\",\"w\":2}"}`+"\n{}\n(null)\n"+`{NULL,"{\"k\":null,\"w\":null}"}`)
+	requireStored(admin, flight, pairs, "json[]",
+		`{"{\"k\":\"a\",\"w\":2}"}`+"\n{}\n(null)\n"+`{NULL,"{\"k\":null,\"w\":null}"}`)
 	requireStored(admin, flight, arrayOf(t, arrow.ListOf(utf8), `[["1"]]`), "jsonb", `["1"]`)
 
 	untyped := flight.prepare("SELECT $1")
 	untyped.SetParameters(named(array.NewSlice(pairs, 0, 1)))
 	require.Equal(t, `[{"k": "a", "w": 2}]`, flight.read(untyped.Execute(flight.ctx)).String())
 
-	requireRefused(admin, flight, arrayOf(t, arrow.MapOf(utf8, utf8), `[[{"key": "x", "value": "1"}, {"key": "x", "value": "2"}]]`), "jsonb", `key "x" twice`)
+	requireRefused(admin, flight, arrayOf(t, arrow.MapOf(utf8, utf8),
+		`[[{"key": "x", "value": "1"}, {"key": "x", "value": "2"}]]`), "jsonb", `key "x" twice`)
 	requireRefused(admin, flight, inStruct(t, documentsOf(t, `["1, \"admin\": true"]`)), "jsonb", "not JSON")
 	notUTF8 := array.NewStringBuilder(memory.DefaultAllocator)
 	notUTF8.Append("\xff")
@@ -94,6 +98,7 @@ func TestNestedValuesBecomeJSON(t *testing.T) {
 }
 
 func TestJSONLosesNothingOfAValue(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	types, nines := arrow.FixedWidthTypes, strings.Repeat("9", 38)
 	for _, c := range []struct {
@@ -175,7 +180,8 @@ func (a admin) mirror(dataType arrow.DataType) string {
 	case *arrow.ListType:
 		a.exec("CREATE DOMAIN " + name + " AS " + a.mirror(typed.Elem()) + "[]")
 	case *arrow.StructType:
-		a.exec(fmt.Sprintf("CREATE TYPE %s AS (x %s, y %s)", name, a.mirror(typed.Field(0).Type), a.mirror(typed.Field(1).Type)))
+		a.exec(fmt.Sprintf("CREATE TYPE %s AS (x %s, y %s)", name, a.mirror(typed.Field(0).Type),
+			a.mirror(typed.Field(1).Type)))
 	case *arrow.StringType:
 		return "text"
 	default:
@@ -185,6 +191,7 @@ func (a admin) mirror(dataType arrow.DataType) string {
 }
 
 func TestRandomNestedValuesSurviveBothWays(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	flight.exec("SET arrow_flight_sql.composite_as_struct = on", "SET arrow_flight_sql.max_n_rows_per_record_batch = 7")
 	random := rand.New(rand.NewPCG(3, 4))
@@ -194,7 +201,8 @@ func TestRandomNestedValuesSurviveBothWays(t *testing.T) {
 		for i := range rows {
 			rows[i] = value()
 		}
-		values, want := array.NewSlice(arrayOf(t, dataType, "["+strings.Join(rows, ",")+"]"), 1, 20), "["+strings.Join(rows[1:], ",")+"]"
+		values, want := array.NewSlice(arrayOf(t, dataType, "["+strings.Join(rows, ",")+"]"), 1, 20),
+			"["+strings.Join(rows[1:], ",")+"]"
 		for _, sqlType := range []string{"jsonb", admin.mirror(dataType)} {
 			admin.exec("DROP TABLE IF EXISTS t; CREATE TABLE t (a " + sqlType + ")")
 			writeEveryWay(admin, flight, values, func(err error) {
@@ -215,12 +223,14 @@ func TestRandomNestedValuesSurviveBothWays(t *testing.T) {
 }
 
 func TestStructsMeetCompositeTypesByName(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec(`CREATE TYPE pair AS (w int2, gone int, other date, k varchar(3)); ALTER TYPE pair DROP ATTRIBUTE gone;
 		CREATE DOMAIN weighty AS pair CHECK ((VALUE).w > 0); CREATE TYPE narrow AS (k text)`)
 	pairs := arrayOf(t, pairType, `[{"k": "a\"", "w": 2}, {"k": ""}, {}, null]`)
 	requireStored(admin, flight, pairs, "pair", `(2,,"a""")`+"\n"+`(,,"")`+"\n(,,)\n(null)")
-	requireStored(admin, flight, arrayOf(t, arrow.ListOf(arrow.ListOf(pairType)), `[[[{"w": 1}], [null]]]`), "weighty[]", `{{"(1,,)"},{NULL}}`)
+	requireStored(admin, flight, arrayOf(t, arrow.ListOf(arrow.ListOf(pairType)), `[[[{"w": 1}], [null]]]`), "weighty[]",
+		`{{"(1,,)"},{NULL}}`)
 	requireRefused(admin, flight, arrayOf(t, pairType, `[{"w": 0}]`), "weighty", "23514")
 	requireRefused(admin, flight, arrayOf(t, pairType, `[{"w": 32768}]`), "pair", "out of range")
 	requireRefused(admin, flight, arrayOf(t, pairType, `[{"k": "long"}]`), "pair", "too long")
@@ -228,10 +238,13 @@ func TestStructsMeetCompositeTypesByName(t *testing.T) {
 }
 
 func TestListsOfListsBecomeArrays(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
-	requireStored(admin, flight, arrayOf(t, matrixType, "[[[1, 2], [3, null]], [[5]], [], [[], []], null]"), "int[]", "{{1,2},{3,NULL}}\n{{5}}\n{}\n{}\n(null)")
+	requireStored(admin, flight, arrayOf(t, matrixType, "[[[1, 2], [3, null]], [[5]], [], [[], []], null]"), "int[]",
+		"{{1,2},{3,NULL}}\n{{5}}\n{}\n{}\n(null)")
 	requireStored(admin, flight, arrayOf(t, matrixType, "[[[1, 2]]]"), "text[]", "{{1,2}}")
-	requireStored(admin, flight, arrayOf(t, arrow.LargeListOf(arrow.FixedSizeListOf(1, arrow.ListOf(float32Type))), "[[[[1, 2]], [[3, 4.5]]]]"), "numeric[]", "{{{1,2}},{{3,4.5}}}")
+	requireStored(admin, flight, arrayOf(t, arrow.LargeListOf(arrow.FixedSizeListOf(1, arrow.ListOf(float32Type))),
+		"[[[[1, 2]], [[3, 4.5]]]]"), "numeric[]", "{{{1,2}},{{3,4.5}}}")
 	for _, ragged := range []string{"[[1, 2], [3]]", "[[], [1]]", "[[1], null]", "[null]"} {
 		values := arrayOf(t, matrixType, "[[[0]], "+ragged+"]")
 		requireRefused(admin, flight, values, "int[]", "ragged")
@@ -241,6 +254,7 @@ func TestListsOfListsBecomeArrays(t *testing.T) {
 }
 
 func TestListsOfNumbersBecomeVectors(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	// This stand-in keeps the text that it is given. pgvector itself is tried too where it is
 	// installed, as in the PostgreSQL 18 of .ci/run.
@@ -268,6 +282,7 @@ func TestListsOfNumbersBecomeVectors(t *testing.T) {
 
 // The gateway takes a batch in slices of 16,384 rows.
 func TestEachRowOfALongBatchKeepsItsOwnValue(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	const rows = 16_400
 	var columns []arrow.Array
@@ -276,12 +291,15 @@ func TestEachRowOfALongBatchKeepsItsOwnValue(t *testing.T) {
 		json      string
 	}{
 		{int64Type, "%d"}, {arrow.BinaryTypes.StringView, `"%d"`}, {pairType, `{"w": %d}`},
-		{arrow.ListOf(int64Type), "[%d]"}, {arrow.LargeListOf(int64Type), "[%d]"}, {arrow.FixedSizeListOf(1, int64Type), "[%d]"},
-		{arrow.ListViewOf(int64Type), "[%d]"}, {arrow.LargeListViewOf(int64Type), "[%d]"}, {arrow.MapOf(utf8, int64Type), `[{"key": "w", "value": %d}]`},
+		{arrow.ListOf(int64Type), "[%d]"}, {arrow.LargeListOf(int64Type), "[%d]"},
+		{arrow.FixedSizeListOf(1, int64Type), "[%d]"},
+		{arrow.ListViewOf(int64Type), "[%d]"}, {arrow.LargeListViewOf(int64Type), "[%d]"},
+		{arrow.MapOf(utf8, int64Type), `[{"key": "w", "value": %d}]`},
 	} {
 		values := make([]string, rows)
 		for i := range values {
-			if values[i] = fmt.Sprintf(c.json, i); i%7 == 0 {
+			values[i] = fmt.Sprintf(c.json, i)
+			if i%7 == 0 {
 				values[i] = "null"
 			}
 		}
@@ -289,6 +307,7 @@ func TestEachRowOfALongBatchKeepsItsOwnValue(t *testing.T) {
 	}
 	require.EqualValues(t, rows, flight.ingest("t", create, named(columns...)))
 	require.Equal(t, "14057|14057|2343", admin.text(`SELECT count(DISTINCT a),
-		count(*) FILTER (WHERE ARRAY[b::int8, (c->'w')::int8, (i->'w')::int8] || d || e || f || g || h = array_fill(a, '{8}')),
+		count(*) FILTER (WHERE ARRAY[b::int8, (c->'w')::int8, (i->'w')::int8] || d || e || f || g || h
+		= array_fill(a, '{8}')),
 		count(*) FILTER (WHERE t IS NULL) FROM t`))
 }

@@ -13,8 +13,10 @@ import (
 )
 
 func TestSettingsGetSelectStarPastAwkwardValues(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
-	admin.exec(`CREATE TABLE t AS SELECT 'NaN'::numeric(5,2) AS a, '{{1},{2}}'::int[] AS b, '2562048 hours'::interval AS c`)
+	admin.exec(`CREATE TABLE t AS SELECT 'NaN'::numeric(5,2) AS a, '{{1},{2}}'::int[] AS b, '2562048 hours'::interval
+		AS c`)
 	for _, setting := range []string{"numeric_as_text", "array_as_text", "interval_as_text"} {
 		flight.bothPaths(func() { flight.refuses("TABLE t", codes.InvalidArgument, "set arrow_flight_sql."+setting) })
 		flight.exec("SET arrow_flight_sql." + setting + " = on")
@@ -28,29 +30,36 @@ func TestSettingsGetSelectStarPastAwkwardValues(t *testing.T) {
 }
 
 func TestEveryTypeCanBeOneThatODBCReads(t *testing.T) {
+	t.Parallel()
 	flight := shared.connect(t, login{})
-	flight.exec("SET arrow_flight_sql.wide_numeric_as_text = on", "SET arrow_flight_sql.uuid_as_text = on", "SET arrow_flight_sql.interval_as_text = on")
+	flight.exec("SET arrow_flight_sql.wide_numeric_as_text = on", "SET arrow_flight_sql.uuid_as_text = on",
+		"SET arrow_flight_sql.interval_as_text = on")
 	read := flight.query("SELECT 1::numeric(38,1), 1::numeric(39,1), gen_random_uuid(), '1 day'::interval")
 	require.Equal(t, "decimal utf8 utf8 utf8", typeNames(read.schema))
 	require.Equal(t, "1.0", read.pick(1))
 }
 
 func TestCompositesAsStructs(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
-	admin.exec(`CREATE TABLE part (gone int, id int, note text); CREATE TYPE nothing AS (); CREATE TABLE t (a part, b nothing);
-		INSERT INTO t SELECT ROW(0, i, repeat(md5(i::text), 40000))::part, '()' FROM generate_series(1, 5) i; INSERT INTO t VALUES (NULL, NULL);
+	admin.exec(`CREATE TABLE part (gone int, id int, note text); CREATE TYPE nothing AS ();
+		CREATE TABLE t (a part, b nothing);
+		INSERT INTO t SELECT ROW(0, i, repeat(md5(i::text), 40000))::part, '()' FROM generate_series(1, 5) i;
+		INSERT INTO t VALUES (NULL, NULL);
 		ALTER TABLE part DROP COLUMN gone, ADD COLUMN price numeric(4,1)`)
 	require.Equal(t, "utf8 utf8", typeNames(flight.query("TABLE t").schema))
 	// As text, a table's row type is described without waiting for that table.
 	admin.exec("BEGIN; LOCK part")
-	require.EqualValues(t, 1, flight.read(flight.GetTables(flight.ctx, &flightsql.GetTablesOpts{TableNameFilterPattern: new("t"), IncludeSchema: true})).count())
+	require.EqualValues(t, 1, flight.read(flight.GetTables(flight.ctx,
+		&flightsql.GetTablesOpts{TableNameFilterPattern: new("t"), IncludeSchema: true})).count())
 	admin.exec("COMMIT; CREATE TABLE twin (LIKE t)")
 
 	flight.exec("SET arrow_flight_sql.composite_as_struct = on")
 	flight.bothPaths(func() {
 		// The client takes no message over 4 MiB, and these values make 6.
 		read := flight.query("TABLE t")
-		require.Equal(t, "struct<id: int32 nullable, note: utf8 nullable, price: decimal(4, 1) nullable>", fmt.Sprint(read.schema.Field(0).Type))
+		require.Equal(t, "struct<id: int32 nullable, note: utf8 nullable, price: decimal(4, 1) nullable>",
+			fmt.Sprint(read.schema.Field(0).Type))
 		flight.exec("TRUNCATE twin")
 		flight.ingest("twin", appendOnly, read.batches...)
 		const digest = "SELECT md5(string_agg(r::text, '')) FROM %s r"

@@ -20,9 +20,11 @@ func (c *client) bound(sql string, values ...arrow.Array) (result, error) {
 }
 
 func TestParametersKeepTheirTypes(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	session := server.connect(t, login{})
-	session.exec("CREATE TABLE t AS SELECT 5 n, '7'::varchar s, true b, '{1,2}'::int[] a, '00000000-0000-0000-0000-000000000001'::uuid u")
+	session.exec("CREATE TABLE t AS SELECT 5 n, '7'::varchar s, true b, '{1,2}'::int[] a, " +
+		"'00000000-0000-0000-0000-000000000001'::uuid u")
 	integer := func(value string) arrow.Array { return int64s(t, "["+value+"]") }
 	text := func(value string) arrow.Array { return utf8s(t, `["`+value+`"]`) }
 	noon, null := arrayOf(t, localTimestamp, `["2020-01-02 12:00:00"]`), arrayOf(t, arrow.Null, "[null]")
@@ -47,17 +49,21 @@ func TestParametersKeepTheirTypes(t *testing.T) {
 		{"SELECT $1 < $2", values{text("9"), integer("10")}, "true"},
 		{"SELECT concat($1, 'x')", values{text("a")}, "ax"},
 		{"SELECT n /* é */ FROM t WHERE ($1 IS NULL OR n = $1) AND ($2 IS NULL OR u = $2)", values{text("5"), null}, "5"},
-		{"SELECT n FROM t WHERE u = ANY($1)", values{arrayOf(t, arrow.ListOf(utf8), `[["00000000-0000-0000-0000-000000000001"]]`)}, "5"},
+		{"SELECT n FROM t WHERE u = ANY($1)", values{arrayOf(t, arrow.ListOf(utf8),
+			`[["00000000-0000-0000-0000-000000000001"]]`)}, "5"},
 
 		// Only the parameters that must be are narrowed or inferred.
-		{"SELECT substr('abc', $1, $2), $3 * $4", values{integer("2"), integer("1"), integer("100000"), integer("100000")}, "b|10000000000"},
+		{"SELECT substr('abc', $1, $2), $3 * $4", values{integer("2"), integer("1"), integer("100000"), integer("100000")},
+			"b|10000000000"},
 		{"SELECT (date '2020-01-02' - $1)::text", values{integer("1")}, "2020-01-01"},
-		{"SELECT $1 < $2 FROM t WHERE s = $3 AND b = $4", values{integer("9"), integer("10"), integer("7"), integer("1")}, "true"},
+		{"SELECT $1 < $2 FROM t WHERE s = $3 AND b = $4", values{integer("9"), integer("10"), integer("7"), integer("1")},
+			"true"},
 		{"SELECT n FROM t WHERE a @> $1", values{arrayOf(t, arrow.ListOf(arrow.PrimitiveTypes.Int64), "[[2]]")}, "5"},
 		{"SELECT round($1, $2)::text", values{arrayOf(t, arrow.PrimitiveTypes.Float64, "[1.25]"), integer("1")}, "1.3"},
 
 		{"SELECT n FROM t WHERE n > ? AND 'why?' <> '' LIMIT ?", values{integer("4"), integer("1")}, "5"},
-		{`SELECT ?+1, '{"k": 1}'::jsonb ? ?, '{"k": 1}'::jsonb ?| ARRAY[?]`, values{integer("1"), text("k"), text("j")}, "2|true|false"},
+		{`SELECT ?+1, '{"k": 1}'::jsonb ? ?, '{"k": 1}'::jsonb ?| ARRAY[?]`, values{integer("1"), text("k"), text("j")},
+			"2|true|false"},
 	}
 	for _, before := range []string{"SELECT 1", "BEGIN"} {
 		session.exec(before)
@@ -79,6 +85,7 @@ func TestParametersKeepTheirTypes(t *testing.T) {
 }
 
 func TestSQLThatMeansSomethingAsItStandsKeepsItsMeaning(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	for sql, want := range map[string]string{
 		`SELECT j ? 'a', j ?| '{a,z}', j ?& '{a,z}', j @? '$.a' FROM (SELECT '{"a": 1}'::jsonb j) t`: "true|true|false|true",
@@ -93,14 +100,17 @@ func TestSQLThatMeansSomethingAsItStandsKeepsItsMeaning(t *testing.T) {
 }
 
 func TestAScriptIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	for name, update := range map[string]func(string) (int64, error){
 		"plain":    func(sql string) (int64, error) { return session.ExecuteUpdate(session.ctx, sql) },
 		"prepared": func(sql string) (int64, error) { return session.prepare(sql).ExecuteUpdate(session.ctx) },
 	} {
-		script := strings.ReplaceAll("CREATE TABLE T (a text); INSERT INTO T VALUES (';'), ('?'); SELECT 1; DELETE FROM T WHERE a = '?' RETURNING a;", " T ", " "+name+" ")
+		script := strings.ReplaceAll("CREATE TABLE T (a text); INSERT INTO T VALUES (';'), ('?'); SELECT 1; "+
+			"DELETE FROM T WHERE a = '?' RETURNING a;", " T ", " "+name+" ")
 		for ending, code := range map[string]codes.Code{
-			"SELECT 1 / 0": codes.InvalidArgument, "COPY " + name + " TO STDOUT": codes.Unimplemented, "COPY " + name + " FROM STDIN": codes.Unimplemented,
+			"SELECT 1 / 0": codes.InvalidArgument, "COPY " + name + " TO STDOUT": codes.Unimplemented, "COPY " + name +
+				" FROM STDIN": codes.Unimplemented,
 		} {
 			_, err := update(script + ending)
 			requireStatus(t, err, code)

@@ -22,12 +22,14 @@ func typeNames(schema *arrow.Schema) string {
 }
 
 func TestPrepareReturnsBothSchemas(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	query := session.prepare("SELECT $1::int2, $2::real, $3::date, substr('abc', $4)")
 	require.Equal(t, "int16 float32 date32 utf8", typeNames(query.DatasetSchema()))
 	require.Equal(t, "int64 float64 date32 int64", typeNames(query.ParameterSchema()))
 
-	query.SetParameters(named(int64s(t, "[1]"), arrayOf(t, arrow.PrimitiveTypes.Float64, "[0.5]"), utf8s(t, "[null]"), int64s(t, "[2]")))
+	query.SetParameters(named(int64s(t, "[1]"), arrayOf(t, arrow.PrimitiveTypes.Float64, "[0.5]"), utf8s(t, "[null]"),
+		int64s(t, "[2]")))
 	require.Equal(t, "1|0.5|(null)|bc", session.read(query.Execute(session.ctx)).String())
 
 	query.SetParameters(named(int64s(t, "[1]")))
@@ -36,6 +38,7 @@ func TestPrepareReturnsBothSchemas(t *testing.T) {
 }
 
 func TestUntypedParametersTakeTheTypesOfTheirValues(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	query := session.prepare("SELECT $1, $2")
 	query.SetParameters(named(int64s(t, "[7]"), arrayOf(t, arrow.BinaryTypes.Binary, `["AP8="]`)))
@@ -48,6 +51,7 @@ func TestUntypedParametersTakeTheTypesOfTheirValues(t *testing.T) {
 }
 
 func TestAQueryRunsOncePerParameterRow(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	query := session.prepare("SELECT generate_series(1, $1::int)")
 	query.SetParameters(named(int64s(t, "[9, 2, 0, 1, 9]")).NewSlice(1, 4))
@@ -58,6 +62,7 @@ func TestAQueryRunsOncePerParameterRow(t *testing.T) {
 }
 
 func TestManyParameterRowsArePipelinedAllOrNothing(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int CHECK (a <> 13), received timestamptz DEFAULT transaction_timestamp())")
 	insert := session.prepare("INSERT INTO t (a) VALUES ($1)")
@@ -83,6 +88,7 @@ func TestManyParameterRowsArePipelinedAllOrNothing(t *testing.T) {
 }
 
 func TestAHandleOutlivesTransactionsAndTableChanges(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int)")
 	transaction, err := session.BeginTransaction(session.ctx)
@@ -105,6 +111,7 @@ func TestAHandleOutlivesTransactionsAndTableChanges(t *testing.T) {
 }
 
 func TestAHandleKeepsItsPlanWhileThatIsRight(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	run := func(statement *flightsql.PreparedStatement) string {
 		return session.read(statement.Execute(session.ctx)).String()
@@ -112,13 +119,15 @@ func TestAHandleKeepsItsPlanWhileThatIsRight(t *testing.T) {
 	for _, ends := range [][2]string{{"SELECT 1", "SELECT 1"}, {"BEGIN", "COMMIT"}} {
 		admin.exec("DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT '1'::text a")
 		session.exec("DISCARD ALL")
-		query, moment := session.prepare("SELECT * FROM t WHERE a = $1"), session.prepare("SELECT extract(epoch FROM timestamptz '1970-01-01')::int")
+		query, moment := session.prepare("SELECT * FROM t WHERE a = $1"),
+			session.prepare("SELECT extract(epoch FROM timestamptz '1970-01-01')::int")
 		query.SetParameters(named(utf8s(t, `["1"]`)))
 		session.exec(ends[0])
 		for range 8 {
 			require.Equal(t, "1", run(query))
 		}
-		require.Equal(t, "8", session.text("SELECT sum(generic_plans + custom_plans) FROM pg_prepared_statements WHERE statement LIKE 'SELECT * FROM t%'"))
+		require.Equal(t, "8", session.text(`SELECT sum(generic_plans + custom_plans) FROM pg_prepared_statements
+			WHERE statement LIKE 'SELECT * FROM t%'`))
 		session.exec(ends[1])
 
 		admin.exec("ALTER TABLE t ALTER a TYPE int USING a::int, ADD b int DEFAULT 2")
@@ -139,6 +148,7 @@ func TestAHandleKeepsItsPlanWhileThatIsRight(t *testing.T) {
 }
 
 func TestAKeptPlanLocksOnlyWhatItReads(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (); CREATE TABLE u AS SELECT 1 a; CREATE VIEW v AS TABLE u")
 	session.exec("SET lock_timeout = '1s'")
@@ -161,6 +171,7 @@ func TestAKeptPlanLocksOnlyWhatItReads(t *testing.T) {
 }
 
 func TestTheClockIsReadAtEachExecution(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	for _, literal := range []string{
 		"'now'::timestamptz", "'[2020-01-01,now)'::tstzrange", `'{"NOW"}'::timestamp[]`, "$a${[,now]}$a$::tsmultirange",
@@ -172,6 +183,7 @@ func TestTheClockIsReadAtEachExecution(t *testing.T) {
 }
 
 func TestAPlanMadeUnderSetLocalEndsWithItsTransaction(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	statement := session.prepare("SELECT cardinality(array_remove('{NULL}'::text[], NULL))")
 	run := func() string { return session.read(statement.Execute(session.ctx)).String() }

@@ -88,7 +88,8 @@ func drawValue(t *rapid.T, builder array.Builder) {
 		b.Append(arrow.Timestamp(rapid.Int64Range(firstDay*microsPerDay, lastDay*microsPerDay).Draw(t, "timestamp")))
 	case *array.MonthDayNanoIntervalBuilder:
 		b.Append(arrow.MonthDayNanoInterval{
-			Months: rapid.Int32().Draw(t, "months"), Days: rapid.Int32().Draw(t, "days"), Nanoseconds: rapid.Int64().Draw(t, "nanos") / 1000 * 1000,
+			Months: rapid.Int32().Draw(t, "months"), Days: rapid.Int32().Draw(t, "days"),
+			Nanoseconds: rapid.Int64().Draw(t, "nanos") / 1000 * 1000,
 		})
 	case *extensions.UUIDBuilder:
 		b.Append(uuid.UUID(rapid.SliceOfN(rapid.Byte(), 16, 16).Draw(t, "uuid")))
@@ -136,14 +137,16 @@ func rawFromPgx(value any, dataType arrow.DataType) string {
 	case pgtype.Time:
 		return strconv.FormatInt(typed.Microseconds, 10)
 	case pgtype.Interval:
-		return fmt.Sprint(arrow.MonthDayNanoInterval{Months: typed.Months, Days: typed.Days, Nanoseconds: typed.Microseconds * 1000})
+		return fmt.Sprint(arrow.MonthDayNanoInterval{Months: typed.Months, Days: typed.Days,
+			Nanoseconds: typed.Microseconds * 1000})
 	case time.Time:
 		if dataType.ID() == arrow.DATE32 {
 			return strconv.FormatInt(typed.Unix()/86400, 10)
 		}
 		return strconv.FormatInt(typed.UnixMicro(), 10)
 	case pgtype.Numeric:
-		unscaled, _ := new(big.Rat).SetString(fmt.Sprintf("%de%d", typed.Int, typed.Exp+dataType.(arrow.DecimalType).GetScale()))
+		unscaled, _ := new(big.Rat).SetString(fmt.Sprintf("%de%d", typed.Int,
+			typed.Exp+dataType.(arrow.DecimalType).GetScale()))
 		return unscaled.RatString()
 	case []any:
 		elements := make([]string, len(typed))
@@ -157,6 +160,7 @@ func rawFromPgx(value any, dataType arrow.DataType) string {
 }
 
 func TestRandomTablesSurviveEveryRoute(t *testing.T) {
+	t.Parallel()
 	sceneAdmin, sceneClient := scene(t)
 	rapid.Check(t, func(t *rapid.T) {
 		admin, flight := admin{t, sceneAdmin.Conn}, &client{t, sceneClient.Client, sceneClient.ctx, sceneClient.login}
@@ -174,7 +178,8 @@ func TestRandomTablesSurviveEveryRoute(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, insert.Close(flight.ctx))
 
-		flight.exec(fmt.Sprint("SET arrow_flight_sql.max_n_rows_per_record_batch = ", rapid.IntRange(1, 30).Draw(t, "batch rows")))
+		flight.exec(fmt.Sprint("SET arrow_flight_sql.max_n_rows_per_record_batch = ",
+			rapid.IntRange(1, 30).Draw(t, "batch rows")))
 		// A short row may fill a gap on an earlier page, so the order is not quite the one written.
 		for _, table := range []string{"t", "u"} {
 			want := result{batches: []arrow.RecordBatch{written}}.rawRows()
@@ -183,11 +188,25 @@ func TestRandomTablesSurviveEveryRoute(t *testing.T) {
 				read := flight.query("TABLE " + table)
 				require.ElementsMatch(t, want, read.rawRows(), table)
 				for i, column := range written.Columns() {
-					require.True(t, arrow.TypeEqual(column.DataType(), read.schema.Field(i).Type))
+					require.True(t, arrow.TypeEqual(widest(column.DataType()), read.schema.Field(i).Type))
 				}
 			})
 		}
 	})
+}
+
+// widest is the type in which a new table returns the values.
+func widest(dataType arrow.DataType) arrow.DataType {
+	switch typed := dataType.(type) {
+	case *arrow.Decimal128Type:
+		return decimalType(38, typed.Scale)
+	case *arrow.Decimal256Type:
+		return &arrow.Decimal256Type{Precision: 76, Scale: typed.Scale}
+	case *arrow.ListType:
+		return arrow.ListOf(widest(typed.Elem()))
+	default:
+		return dataType
+	}
 }
 
 func (r result) rawRows() (rows []string) {

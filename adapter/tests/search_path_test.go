@@ -29,6 +29,7 @@ const traps = `DO $do$ DECLARE a text; b text; operator text; BEGIN
 END $do$`
 
 func TestTheGatewaysOwnSQLReachesOnlyTheCatalog(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	database := admin.Config().Database
 	admin.exec(traps, "CREATE TABLE parent (a int PRIMARY KEY); CREATE TABLE child (a int REFERENCES parent)",

@@ -25,7 +25,8 @@ func (c *cluster) installCertificate(t *testing.T) *tls.Config {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour), IsCA: true,
+		BasicConstraintsValid: true,
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)
@@ -34,7 +35,8 @@ func (c *cluster) installCertificate(t *testing.T) *tls.Config {
 
 	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 	require.NoError(t, c.write("data/server.crt", string(certificatePEM)))
-	require.NoError(t, c.write("data/server.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encodedKey}))))
+	require.NoError(t, c.write("data/server.key",
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encodedKey}))))
 	roots := x509.NewCertPool()
 	require.True(t, roots.AppendCertsFromPEM(certificatePEM))
 	return &tls.Config{RootCAs: roots}
@@ -45,6 +47,7 @@ func (c *cluster) tlsURI() string {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	server := newCluster(t)
 	first := server.installCertificate(t)
 	settings := []string{server.tlsURI(), "ssl = on", "ssl_ca_file = 'server.crt'"}
@@ -85,6 +88,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestTLSNeverFallsBackToPlaintext(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	require.NoError(t, server.configure(server.tlsURI()))
 	server.reload(t)
@@ -93,6 +97,7 @@ func TestTLSNeverFallsBackToPlaintext(t *testing.T) {
 }
 
 func TestPlaintextBeyondLoopbackIsWarnedOf(t *testing.T) {
+	t.Parallel()
 	const warning = "takes passwords and data in plaintext"
 	require.NotContains(t, shared.log(), warning)
 	server := newCluster(t)

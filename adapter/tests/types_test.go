@@ -72,6 +72,7 @@ func (r result) rawColumn(column int) (values []string) {
 }
 
 func TestEveryTypeAndItsEdges(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	admin.exec(`CREATE TYPE mood AS ENUM ('sad', 'glücklich'); CREATE TYPE pair AS (a int, b text);
 		CREATE DOMAIN money2 AS numeric(9,2); CREATE DOMAIN price AS money2; CREATE DOMAIN ints AS int[]`)
@@ -89,13 +90,17 @@ func TestEveryTypeAndItsEdges(t *testing.T) {
 		{"oid", arrow.PrimitiveTypes.Uint32, []string{"4294967295", "4294967295"}},
 		{"float4", arrow.PrimitiveTypes.Float32, []string{"NaN", "NaN", "-Infinity", "-Inf", "-0", "-0", "1.5", "1.5"}},
 		{"float8", arrow.PrimitiveTypes.Float64, []string{"NaN", "NaN", "Infinity", "+Inf", "-0", "-0", "5e-324", "5e-324"}},
-		{"numeric(12,2)", decimalType(12, 2), []string{"0", "0", "0.01", "1", "-0.01", "-1", "1000000000", "100000000000", "-9999999999.99", "-999999999999"}},
-		{"numeric(30,20)", decimalType(30, 20), []string{"0", "0", "1e-20", "1", "-1e-17", "-1000", "1e9", "1" + strings.Repeat("0", 29)}},
-		{"numeric(20,0)", decimalType(20, 0), []string{"9999999999999999999", "9999999999999999999", "18446744073709551616", "18446744073709551616", "1e18", "1000000000000000000"}},
+		{"numeric(12,2)", decimalType(12, 2), []string{"0", "0", "0.01", "1", "-0.01", "-1", "1000000000", "100000000000",
+			"-9999999999.99", "-999999999999"}},
+		{"numeric(30,20)", decimalType(30, 20),
+			[]string{"0", "0", "1e-20", "1", "-1e-17", "-1000", "1e9", "1" + strings.Repeat("0", 29)}},
+		{"numeric(20,0)", decimalType(20, 0), []string{"9999999999999999999", "9999999999999999999", "18446744073709551616",
+			"18446744073709551616", "1e18", "1000000000000000000"}},
 		{"numeric(38,0)", decimalType(38, 0), []string{nines38, nines38, "-" + nines38, "-" + nines38}},
 		{"numeric(38,38)", decimalType(38, 38), []string{"0." + nines38, nines38, "0", "0"}},
 		{"numeric(39,1)", &arrow.Decimal256Type{Precision: 39, Scale: 1}, []string{"-0.1", "-1"}},
-		{"numeric(76,70)", &arrow.Decimal256Type{Precision: 76, Scale: 70}, []string{"-" + nines76 + "e-70", "-" + nines76, "1e-70", "1"}},
+		{"numeric(76,70)", &arrow.Decimal256Type{Precision: 76, Scale: 70},
+			[]string{"-" + nines76 + "e-70", "-" + nines76, "1e-70", "1"}},
 		{"numeric(77,0)", utf8, []string{"1", `"1"`}},
 		{"numeric(2,-3)", utf8, []string{"12000", `"12000"`}},
 		{"numeric(2,5)", utf8, []string{"0.00012", `"0.00012"`}},
@@ -108,19 +113,24 @@ func TestEveryTypeAndItsEdges(t *testing.T) {
 		{"json", utf8, []string{"[1,  2]", `"[1,  2]"`}},
 		{"jsonb", utf8, []string{"[1,  2]", `"[1, 2]"`}},
 		{"bytea", arrow.BinaryTypes.Binary, []string{"", "x", `\x00ff`, "x00ff"}},
-		{"date", arrow.FixedWidthTypes.Date32, []string{"1969-12-31", "-1", "9999-12-31", "2932896", "4714-11-24 BC", "-2440588", "infinity", "2147483647", "-infinity", "-2147483647"}},
+		{"date", arrow.FixedWidthTypes.Date32, []string{"1969-12-31", "-1", "9999-12-31", "2932896", "4714-11-24 BC",
+			"-2440588", "infinity", "2147483647", "-infinity", "-2147483647"}},
 		{"time", arrow.FixedWidthTypes.Time64us, []string{"00:00", "0", "23:59:59.999999", "86399999999"}},
-		{"timestamp", localTimestamp, []string{"9999-12-31 23:59:59.999999", "253402300799999999", "infinity", "9223372036854775807", "-infinity", "-9223372036854775807", "294247-01-10 04:00:54.775806", "9223372036854775806"}},
+		{"timestamp", localTimestamp, []string{"9999-12-31 23:59:59.999999", "253402300799999999", "infinity",
+			"9223372036854775807", "-infinity", "-9223372036854775807", "294247-01-10 04:00:54.775806", "9223372036854775806"}},
 		{"timestamptz", utcTimestamp, []string{"1970-01-01 01:00+01", "0", "0001-01-01 00:00+00", "-62135596800000000"}},
 		{"interval", arrow.FixedWidthTypes.MonthDayNanoInterval, []string{"-1 year +2 days -0.000003 s", "{-12 2 -3000}"}},
-		{"uuid", extensions.NewUUIDType(), []string{"00112233-4455-6677-8899-aabbccddeeff", "00112233-4455-6677-8899-aabbccddeeff"}},
-		{"int4[]", arrow.ListOf(arrow.PrimitiveTypes.Int32), []string{"{}", "[]", "{1,NULL,3}", "[1 NULL 3]", "[5:6]={7,8}", "[7 8]"}},
+		{"uuid", extensions.NewUUIDType(), []string{"00112233-4455-6677-8899-aabbccddeeff",
+			"00112233-4455-6677-8899-aabbccddeeff"}},
+		{"int4[]", arrow.ListOf(arrow.PrimitiveTypes.Int32), []string{"{}", "[]", "{1,NULL,3}", "[1 NULL 3]"}},
 		{"text[]", arrow.ListOf(utf8), []string{`{"",NULL,"NULL"}`, `["" NULL "NULL"]`}},
-		{"bool[]", arrow.ListOf(arrow.FixedWidthTypes.Boolean), []string{"{t,f,NULL,t,t,t,t,t,t,f}", "[true false NULL true true true true true true false]"}},
+		{"bool[]", arrow.ListOf(arrow.FixedWidthTypes.Boolean),
+			[]string{"{t,f,NULL,t,t,t,t,t,t,f}", "[true false NULL true true true true true true false]"}},
 		{"numeric(5,1)[]", arrow.ListOf(decimalType(5, 1)), []string{"{1.5,0}", "[15 0]"}},
 		{"price", decimalType(9, 2), []string{"1.5", "150"}},
 		{"price[]", arrow.ListOf(decimalType(9, 2)), []string{"{1.5}", "[150]"}},
-		{"ints[]", arrow.ListOf(arrow.ListOf(arrow.PrimitiveTypes.Int32)), []string{`{"{1,2}","{}",NULL}`, "[[1 2] [] NULL]"}},
+		{"ints[]", arrow.ListOf(arrow.ListOf(arrow.PrimitiveTypes.Int32)),
+			[]string{`{"{1,2}","{}",NULL}`, "[[1 2] [] NULL]"}},
 		{"pair", utf8, []string{"(1,x)", `"(1,x)"`}},
 		{"inet", utf8, []string{"::1", `"::1"`}},
 		{"timetz", utf8, []string{"12:00+02", `"12:00:00+02"`}},
@@ -138,27 +148,33 @@ func TestEveryTypeAndItsEdges(t *testing.T) {
 		}
 		flight.bothPaths(func() {
 			read := flight.query("SELECT v FROM t")
-			require.True(t, arrow.TypeEqual(c.arrowType, read.schema.Field(0).Type), "%s is %s", c.sqlType, read.schema.Field(0).Type)
+			require.True(t, arrow.TypeEqual(c.arrowType, read.schema.Field(0).Type), "%s is %s", c.sqlType,
+				read.schema.Field(0).Type)
 			require.Equal(t, want, read.rawColumn(0), c.sqlType)
 		})
 	}
 }
 
 func TestValuesThatArrowCannotHoldAreErrors(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	for sqlType, literal := range map[string]string{
 		"numeric(5,2)": "NaN", "numeric(50,2)[]": "{NaN}", "time": "24:00", "interval": "2562048 hours",
 		"timestamp": "294247-01-10 04:00:54.775807", "timestamptz": "294276-01-01", "int[]": "{{1},{2}}",
+		"int2[]": "[5:6]={7,8}", "int[][]": "{1}", "int8[][]": "[1:1][0:0]={{1}}",
 	} {
-		admin.exec(fmt.Sprintf("DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT '%s'::%s AS culprit", literal, sqlType))
+		admin.exec(fmt.Sprintf("DROP TABLE IF EXISTS t; CREATE TABLE t (culprit %s)", sqlType),
+			"INSERT INTO t VALUES ('"+literal+"')")
 		flight.bothPaths(func() { flight.refuses("SELECT * FROM t", codes.InvalidArgument, `"culprit"`, "Cast the column") })
 	}
 }
 
 func TestColumnMetadata(t *testing.T) {
+	t.Parallel()
 	_, flight := scene(t)
 	var got []string
-	for _, column := range flight.query("SELECT 1, 1::numeric(7,3), ''::varchar(9), now()::timestamp(2), '{}'::text[]").schema.Fields() {
+	for _, column := range flight.query("SELECT 1, 1::numeric(7,3), ''::varchar(9), now()::timestamp(2), " +
+		"'{}'::text[]").schema.Fields() {
 		require.True(t, column.Nullable)
 		metadata := flightsql.ColumnMetadata{Data: &column.Metadata}
 		name, _ := metadata.TypeName()
@@ -170,9 +186,12 @@ func TestColumnMetadata(t *testing.T) {
 }
 
 func TestDataframeOptions(t *testing.T) {
+	t.Parallel()
 	_, flight := scene(t)
-	flight.exec("SET arrow_flight_sql.numeric_as_float = on", "SET arrow_flight_sql.uuid_as_text = on", "SET arrow_flight_sql.interval_as_text = on")
-	read := flight.query("SELECT avg(x), 1::numeric(3,1), '00000000-0000-0000-0000-000000000001'::uuid, '1 day'::interval FROM generate_series(1, 2) x")
+	flight.exec("SET arrow_flight_sql.numeric_as_float = on", "SET arrow_flight_sql.uuid_as_text = on",
+		"SET arrow_flight_sql.interval_as_text = on")
+	read := flight.query("SELECT avg(x), 1::numeric(3,1), '00000000-0000-0000-0000-000000000001'::uuid, " +
+		"'1 day'::interval FROM generate_series(1, 2) x")
 	require.Equal(t, arrow.FLOAT64, read.schema.Field(0).Type.ID())
 	require.Equal(t, arrow.DECIMAL128, read.schema.Field(1).Type.ID())
 	require.Equal(t, arrow.STRING, read.schema.Field(2).Type.ID())
@@ -180,8 +199,10 @@ func TestDataframeOptions(t *testing.T) {
 }
 
 func TestOtherDatabaseEncodings(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t, "ENCODING 'LATIN1'")
-	admin.exec(`CREATE TYPE e AS ENUM ('é'); CREATE TABLE t AS SELECT 'café' AS "né", '"é"'::jsonb j, 'é'::e, ARRAY['ü'] a`)
+	admin.exec(`CREATE TYPE e AS ENUM ('é');
+		CREATE TABLE t AS SELECT 'café' AS "né", '"é"'::jsonb j, 'é'::e, ARRAY['ü'] a`)
 	flight.bothPaths(func() {
 		read := flight.query("SELECT * FROM t")
 		require.Equal(t, "né", read.schema.Field(0).Name)
@@ -199,6 +220,7 @@ func TestOtherDatabaseEncodings(t *testing.T) {
 }
 
 func TestClientEncodingStaysUTF8(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	role := admin.newRole("LOGIN")
 	admin.exec("ALTER ROLE " + role + " SET client_encoding = LATIN1")
@@ -208,6 +230,7 @@ func TestClientEncodingStaysUTF8(t *testing.T) {
 }
 
 func TestTextResultOverTwoGibibytes(t *testing.T) {
+	t.Parallel()
 	if raceDetector {
 		t.Skip("the race detector takes a minute over 2 GiB; the runs on other versions have none")
 	}
@@ -227,10 +250,13 @@ func TestTextResultOverTwoGibibytes(t *testing.T) {
 }
 
 func TestMessagesStayUnderFourMebibytes(t *testing.T) {
+	t.Parallel()
 	admin, flight := scene(t)
 	// The first table's values are out of line. The second's are inline, and grow when expanded.
-	admin.exec(`CREATE TABLE external AS SELECT repeat('x', n) v FROM unnest(ARRAY[200000, 4100000, 10, 4100000, 4100000]) n;
-		CREATE TABLE inline (v text COMPRESSION lz4); INSERT INTO inline SELECT repeat('y', 400000) FROM generate_series(1, 9)`)
+	admin.exec(`CREATE TABLE external AS SELECT repeat('x', n) v
+		FROM unnest(ARRAY[200000, 4100000, 10, 4100000, 4100000]) n;
+		CREATE TABLE inline (v text COMPRESSION lz4);
+		INSERT INTO inline SELECT repeat('y', 400000) FROM generate_series(1, 9)`)
 	flight.exec("SET arrow_flight_sql.batch_size = '3MB'")
 	flight.bothPaths(func() {
 		for _, sql := range []string{"SELECT v FROM external", "SELECT v, v, v, v FROM inline"} {
@@ -238,6 +264,7 @@ func TestMessagesStayUnderFourMebibytes(t *testing.T) {
 		}
 	})
 
-	roomy := shared.connect(t, login{options: []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64 << 20))}})
+	limit := grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64 << 20))
+	roomy := shared.connect(t, login{options: []grpc.DialOption{limit}})
 	require.Len(t, roomy.text("SELECT repeat('z', 30000000)"), 30000000)
 }

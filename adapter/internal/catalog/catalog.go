@@ -67,7 +67,9 @@ func pattern(filter *string) []byte {
 	return optional(filter)
 }
 
-func query(ctx context.Context, conn *backend.Conn, schema *arrow.Schema, sql string, arguments ...[]byte) (Result, error) {
+func query(
+	ctx context.Context, conn *backend.Conn, schema *arrow.Schema, sql string, arguments ...[]byte,
+) (Result, error) {
 	rows, err := conn.Query(ctx, sql, arguments...)
 	if err != nil {
 		return Result{}, err

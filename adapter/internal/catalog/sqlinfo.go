@@ -34,10 +34,12 @@ func set[T string | bool | int32 | int64 | []string | map[int32][]int32](s *info
 
 // SQLInfo tells what the server is and what it can do, with every key that JDBC asks for: its version
 // 18.3 throws on a missing one. It needs no backend, so it works in a failed transaction and beside
-// a running query.
-func SQLInfo(ctx context.Context, settings backend.Settings, requested []uint32) (Result, error) {
+// a running query. A client whose commit and rollback send nothing must not be promised transactions.
+func SQLInfo(ctx context.Context, settings backend.Settings, requested []uint32, transactions bool) (Result, error) {
 	info := &infoSet{requested: requested}
 	setServer(info, settings)
+	set(info, flightsql.SqlInfoTransactionsSupported, transactions)
+	set(info, flightsql.SqlInfoSavePointsSupported, transactions)
 	setSyntax(info)
 	setFeatures(info)
 	setLimits(info)
@@ -82,12 +84,14 @@ func setSyntax(info *infoSet) {
 	set(info, flightsql.SqlInfoDefaultTransactionIsolation, readCommitted)
 	// These are the reserved words that SQL:2003 does not have.
 	set(info, flightsql.SqlInfoKeywords, []string{
-		"ANALYSE", "ANALYZE", "CONCURRENTLY", "FREEZE", "ILIKE", "ISNULL", "LIMIT", "NOTNULL", "OFFSET", "RETURNING", "VARIADIC", "VERBOSE",
+		"ANALYSE", "ANALYZE", "CONCURRENTLY", "FREEZE", "ILIKE", "ISNULL", "LIMIT", "NOTNULL", "OFFSET", "RETURNING",
+		"VARIADIC", "VERBOSE",
 	})
 
 	// These are about the escapes {fn ...} and {call ...}, which nothing here translates.
 	for _, id := range []flightsql.SqlInfo{
-		flightsql.SqlInfoNumericFunctions, flightsql.SqlInfoStringFunctions, flightsql.SqlInfoSystemFunctions, flightsql.SqlInfoDateTimeFunctions,
+		flightsql.SqlInfoNumericFunctions, flightsql.SqlInfoStringFunctions, flightsql.SqlInfoSystemFunctions,
+		flightsql.SqlInfoDateTimeFunctions,
 	} {
 		set(info, id, []string{})
 	}
@@ -102,8 +106,8 @@ func setSyntax(info *infoSet) {
 		flightsql.SqlInfoSupportsOrderByUnrelated, flightsql.SqlInfoSupportsLikeEscapeClause,
 		flightsql.SqlInfoSupportsNonNullableColumns, flightsql.SqlInfoSupportsIntegrityEnhancementFacility,
 		flightsql.SqlInfoSelectForUpdateSupported,
-		flightsql.SqlInfoCorrelatedSubqueriesSupported, flightsql.SqlInfoTransactionsSupported,
-		flightsql.SqlInfoBatchUpdatesSupported, flightsql.SqlInfoSavePointsSupported,
+		flightsql.SqlInfoCorrelatedSubqueriesSupported,
+		flightsql.SqlInfoBatchUpdatesSupported,
 	} {
 		set(info, id, true)
 	}
@@ -126,25 +130,33 @@ func setBits[T ~int32](info *infoSet, id flightsql.SqlInfo, options ...T) {
 }
 
 func setFeatures(info *infoSet) {
-	setBits(info, flightsql.SqlInfoSupportedGroupBy, pb.SqlSupportedGroupBy_SQL_GROUP_BY_UNRELATED, pb.SqlSupportedGroupBy_SQL_GROUP_BY_BEYOND_SELECT)
+	setBits(info, flightsql.SqlInfoSupportedGroupBy, pb.SqlSupportedGroupBy_SQL_GROUP_BY_UNRELATED,
+		pb.SqlSupportedGroupBy_SQL_GROUP_BY_BEYOND_SELECT)
 	setBits(info, flightsql.SqlInfoSupportedGrammar, pb.SupportedSqlGrammar_SQL_MINIMUM_GRAMMAR)
 	setBits(info, flightsql.SqlInfoANSI92SupportedLevel, pb.SupportedAnsi92SqlGrammarLevel_ANSI92_ENTRY_SQL)
-	setBits(info, flightsql.SqlInfoOuterJoinsSupportLevel, pb.SqlOuterJoinsSupportLevel_SQL_LIMITED_OUTER_JOINS, pb.SqlOuterJoinsSupportLevel_SQL_FULL_OUTER_JOINS)
+	setBits(info, flightsql.SqlInfoOuterJoinsSupportLevel, pb.SqlOuterJoinsSupportLevel_SQL_LIMITED_OUTER_JOINS,
+		pb.SqlOuterJoinsSupportLevel_SQL_FULL_OUTER_JOINS)
 	setBits(info, flightsql.SqlInfoSchemasSupportedActions, pb.SqlSupportedElementActions_SQL_ELEMENT_IN_PROCEDURE_CALLS,
-		pb.SqlSupportedElementActions_SQL_ELEMENT_IN_INDEX_DEFINITIONS, pb.SqlSupportedElementActions_SQL_ELEMENT_IN_PRIVILEGE_DEFINITIONS)
-	setBits(info, flightsql.SqlInfoSupportedSubqueries, pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_COMPARISONS, pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_EXISTS,
+		pb.SqlSupportedElementActions_SQL_ELEMENT_IN_INDEX_DEFINITIONS,
+		pb.SqlSupportedElementActions_SQL_ELEMENT_IN_PRIVILEGE_DEFINITIONS)
+	setBits(info, flightsql.SqlInfoSupportedSubqueries, pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_COMPARISONS,
+		pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_EXISTS,
 		pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_INS, pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_QUANTIFIEDS)
 	setBits(info, flightsql.SqlInfoSupportedUnions, pb.SqlSupportedUnions_SQL_UNION, pb.SqlSupportedUnions_SQL_UNION_ALL)
 	setBits(info, flightsql.SqlInfoSupportedTransactionsIsolationlevels,
-		pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_READ_UNCOMMITTED, pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_READ_COMMITTED,
-		pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_REPEATABLE_READ, pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_SERIALIZABLE)
+		pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_READ_UNCOMMITTED,
+		pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_READ_COMMITTED,
+		pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_REPEATABLE_READ,
+		pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_SERIALIZABLE)
 	setBits(info, flightsql.SqlInfoSupportedResultSetTypes, pb.SqlSupportedResultSetType_SQL_RESULT_SET_TYPE_FORWARD_ONLY)
-	setBits(info, flightsql.SqlInfoSupportedConcurrenciesForResultSetForwardOnly, pb.SqlSupportedResultSetConcurrency_SQL_RESULT_SET_CONCURRENCY_READ_ONLY)
+	setBits(info, flightsql.SqlInfoSupportedConcurrenciesForResultSetForwardOnly,
+		pb.SqlSupportedResultSetConcurrency_SQL_RESULT_SET_CONCURRENCY_READ_ONLY)
 
 	// A statement cannot reach another database, and a result is no cursor.
 	for _, id := range []flightsql.SqlInfo{
 		flightsql.SqlInfoCatalogsSupportedActions, flightsql.SqlInfoSupportedPositionedCommands,
-		flightsql.SqlInfoSupportedConcurrenciesForResultSetUnspecified, flightsql.SqlInfoSupportedConcurrenciesForResultSetScrollSensitive,
+		flightsql.SqlInfoSupportedConcurrenciesForResultSetUnspecified,
+		flightsql.SqlInfoSupportedConcurrenciesForResultSetScrollSensitive,
 		flightsql.SqlInfoSupportedConcurrenciesForResultSetScrollInsensitive,
 	} {
 		set(info, id, int32(0))
@@ -159,7 +171,9 @@ func setLimits(info *infoSet) {
 	set(info, flightsql.SqlInfoMaxColumnsInIndex, int64(32))
 	set(info, flightsql.SqlInfoMaxRowSize, int64(1<<30))
 	set(info, flightsql.SqlInfoMaxRowSizeIncludesBlobs, true)
-	for _, id := range []flightsql.SqlInfo{flightsql.SqlInfoMaxColumnsInSelect, flightsql.SqlInfoMaxColumnsInGroupBy, flightsql.SqlInfoMaxColumnsInOrderBy} {
+	for _, id := range []flightsql.SqlInfo{
+		flightsql.SqlInfoMaxColumnsInSelect, flightsql.SqlInfoMaxColumnsInGroupBy, flightsql.SqlInfoMaxColumnsInOrderBy,
+	} {
 		set(info, id, longestTargetList)
 	}
 	for _, id := range []flightsql.SqlInfo{
@@ -170,7 +184,8 @@ func setLimits(info *infoSet) {
 		set(info, id, longestName)
 	}
 	for _, id := range []flightsql.SqlInfo{
-		flightsql.SqlInfoMaxBinaryLiteralLen, flightsql.SqlInfoMaxCharLiteralLen, flightsql.SqlInfoMaxConnections, flightsql.SqlInfoMaxIndexLen,
+		flightsql.SqlInfoMaxBinaryLiteralLen, flightsql.SqlInfoMaxCharLiteralLen, flightsql.SqlInfoMaxConnections,
+		flightsql.SqlInfoMaxIndexLen,
 		flightsql.SqlInfoMaxStatementLen, flightsql.SqlInfoMaxStatements, flightsql.SqlInfoMaxTablesInSelect,
 	} {
 		set(info, id, unstated)

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/frame"
 )
 
 // visibleTables is two WITH items.
@@ -36,9 +37,16 @@ const tablesQuery = `
 	WHERE nspname LIKE $2 AND relname LIKE $3
 	ORDER BY 2, 3`
 
+// columnsQuery finds a serial column by its default's dependency, since printing a default locks its table.
 const columnsQuery = `
 	WITH ` + visibleTables + `
-	SELECT t.oid, a.attname, a.atttypid, a.atttypmod, a.attnotnull
+	SELECT t.oid, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attndims,
+		pg_catalog.col_description(t.oid, a.attnum),
+		a.attidentity <> '' OR a.atthasdef AND EXISTS (
+			SELECT FROM pg_catalog.pg_attrdef d
+			JOIN pg_catalog.pg_depend uses ON uses.classid = 'pg_attrdef'::regclass AND uses.objid = d.oid
+			JOIN pg_catalog.pg_class s ON uses.refclassid = 'pg_class'::regclass AND uses.refobjid = s.oid
+			WHERE d.adrelid = t.oid AND d.adnum = a.attnum AND s.relkind = 'S')
 	FROM tables t JOIN pg_catalog.pg_attribute a ON a.attrelid = t.oid
 	WHERE nspname LIKE $2 AND relname LIKE $3 AND a.attnum > 0 AND NOT a.attisdropped
 		AND pg_catalog.has_column_privilege(t.oid, a.attnum, 'SELECT, INSERT, UPDATE, REFERENCES')
@@ -48,7 +56,8 @@ const columnsQuery = `
 func TableTypes() (Result, error) {
 	var rows []backend.Row
 	for _, name := range []string{
-		"FOREIGN TABLE", "MATERIALIZED VIEW", "SYSTEM TABLE", "SYSTEM VIEW", "TABLE", "TEMPORARY TABLE", "TEMPORARY VIEW", "VIEW",
+		"FOREIGN TABLE", "MATERIALIZED VIEW", "SYSTEM TABLE", "SYSTEM VIEW", "TABLE", "TEMPORARY TABLE", "TEMPORARY VIEW",
+		"VIEW",
 	} {
 		rows = append(rows, backend.Row{[]byte(name)})
 	}
@@ -57,12 +66,19 @@ func TableTypes() (Result, error) {
 
 // Tables lists tables and views, with their schemas if asked.
 func Tables(ctx context.Context, conn *backend.Conn, filter flightsql.GetTables) (Result, error) {
-	arguments := [][]byte{optional(filter.GetCatalog()), pattern(filter.GetDBSchemaFilterPattern()), pattern(filter.GetTableNameFilterPattern())}
+	arguments := [][]byte{
+		optional(filter.GetCatalog()), pattern(filter.GetDBSchemaFilterPattern()),
+		pattern(filter.GetTableNameFilterPattern()),
+	}
 	tables, err := conn.Query(ctx, tablesQuery, arguments...)
 	if err != nil {
 		return Result{}, err
 	}
 	if types := filter.GetTableTypes(); len(types) > 0 {
+		// This is the SQL standard's name, which many tools ask for.
+		if slices.Contains(types, "BASE TABLE") {
+			types = append(slices.Clip(types), "TABLE")
+		}
 		tables = slices.DeleteFunc(tables, func(table backend.Row) bool { return !slices.Contains(types, string(table[3])) })
 	}
 	if !filter.GetIncludeSchema() {
@@ -98,11 +114,32 @@ func fieldsByTable(ctx context.Context, conn *backend.Conn, arguments [][]byte) 
 	}
 	fields := map[string][]arrow.Field{}
 	for _, column := range columns {
-		field := types[position[typeOf(column)]].Type.Field(string(column[1]))
-		field.Nullable = string(column[4]) != "t"
+		field := fieldOf(column, types[position[typeOf(column)]].Type)
 		fields[string(column[0])] = append(fields[string(column[0])], field)
 	}
 	return fields, nil
+}
+
+// fieldOf takes a row of columnsQuery.
+func fieldOf(column backend.Row, described frame.Type) arrow.Field {
+	name, notNull, dimensions, comment, counts := column[1], column[4], column[5], column[6], column[7]
+	if declared, _ := strconv.Atoi(string(dimensions)); declared > 1 && described.Class == frame.Array {
+		described.Dimensions = min(declared, frame.MostDimensions)
+	}
+	field := described.Field(string(name))
+	field.Nullable = string(notNull) != "t"
+
+	autoIncrement := "0"
+	if string(counts) == "t" {
+		autoIncrement = "1"
+	}
+	keys := append(field.Metadata.Keys(), flightsql.IsAutoIncrementKey)
+	values := append(field.Metadata.Values(), autoIncrement)
+	if comment != nil {
+		keys, values = append(keys, flightsql.RemarksKey), append(values, string(comment))
+	}
+	field.Metadata = arrow.NewMetadata(keys, values)
+	return field
 }
 
 func typeOf(column backend.Row) backend.TypeRef {

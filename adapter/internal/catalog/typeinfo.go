@@ -42,7 +42,8 @@ const typeInfoQuery = `
 		('interval', 10, NULL, '["precision"]', 6, NULL)
 	) AS listed (name, code, size, parameters, largest_scale, subcode)
 	JOIN pg_catalog.pg_type t ON t.typname = name AND t.typnamespace = 'pg_catalog'::pg_catalog.regnamespace
-	CROSS JOIN LATERAL (SELECT t.typcategory, CASE WHEN t.typcategory NOT IN ('N', 'B') THEN '''' END) AS derived (category, quote)
+	CROSS JOIN LATERAL (SELECT t.typcategory, CASE WHEN t.typcategory NOT IN ('N', 'B') THEN '''' END)
+		AS derived (category, quote)
 	WHERE $1::int IS NULL OR code = $1
 	ORDER BY 2, 1`
 

@@ -53,9 +53,10 @@ func countEntries(columns []Column) (nodes, buffers int) {
 	for i := range columns {
 		level := &columns[i].Type
 		for ; level.Kind == List; level = level.Element {
-			nodes, buffers = nodes+1, buffers+2
+			nodes, buffers = nodes+level.Dimensions, buffers+2*level.Dimensions
 		}
-		switch nodes++; level.Kind {
+		nodes++
+		switch level.Kind {
 		case Struct:
 			fieldNodes, fieldBuffers := countEntries(level.Fields)
 			nodes, buffers = nodes+fieldNodes, buffers+1+fieldBuffers
@@ -112,7 +113,7 @@ func (b *Batch) consumeColumn(column *Type, rows int64) bool {
 	}
 	end := int64(binary.LittleEndian.Uint32(offsets[rows*4:]))
 	if column.Kind == List {
-		return b.consumeColumn(column.Element, end)
+		return b.consumeColumn(column.listed(), end)
 	}
 	_, ok = b.consumeBuffer(end * 8)
 	return ok

@@ -25,10 +25,12 @@ type Column struct {
 // Parameter is one of a statement's $n.
 type Parameter struct {
 	Type Type
+	// Target is Type with the precision and scale of any numeric column that the parameter is stored in.
+	Target Type
 	// Stored is set if it is used for nothing but to give columns their values.
 	Stored bool
-	// Scale is that of the numeric(p,s) which the parameter is stored in, cast to or compared with,
-	// or else negative.
+	// Scale is that of the numeric(p,s) which the parameter is stored in, cast to, compared with or
+	// added to, or else negative.
 	Scale int32
 }
 
@@ -67,7 +69,9 @@ func ParseDescription(message []byte) (*Description, error) {
 		case 'c':
 			description.Columns = append(description.Columns, Column{Name: in.text(), Type: in.dataType(0)})
 		case 'p':
-			description.Parameters = append(description.Parameters, Parameter{Type: in.dataType(0), Stored: in.byte() != 0, Scale: int32(in.uint32())})
+			description.Parameters = append(description.Parameters, Parameter{
+				Type: in.dataType(0), Stored: in.byte() != 0, Scale: int32(in.uint32()), Target: in.dataType(0),
+			})
 		default:
 			in.failed = true
 		}
@@ -129,12 +133,15 @@ func (r *reader) dataType(depth int) Type {
 		OID:         r.uint32(),
 		Precision:   int32(r.uint32()),
 		Scale:       int32(r.uint32()),
+		Typmod:      int32(r.uint32()),
+		Dimensions:  int(r.byte()),
 		Name:        r.text(),
 	}
-	if parsed.Kind < Bool || parsed.Kind > Struct || (parsed.Kind == List && parsed.Class != Array) || depth > deepestType {
+	if parsed.Kind < Bool || parsed.Kind > Struct || (parsed.Kind == List && parsed.Dimensions == 0) ||
+		depth > deepestType {
 		r.failed = true
 	}
-	if parsed.Class == Array && !r.failed {
+	if (parsed.Class == Array || parsed.Kind == List) && !r.failed {
 		parsed.Element = new(r.dataType(depth + 1))
 	}
 	if parsed.Class == Composite {

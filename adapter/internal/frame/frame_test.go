@@ -14,14 +14,14 @@ import (
 
 func encodeType(kind Kind, name string) []byte {
 	class := map[Kind]Class{List: Array, Struct: Composite}[kind]
-	return slices.Concat([]byte{byte(kind), byte(class)}, make([]byte, 16), []byte(name+"\x00"))
+	return slices.Concat([]byte{byte(kind), byte(class)}, make([]byte, 20), []byte{1}, []byte(name+"\x00"))
 }
 
 // sample is the columns (n int4, words text[]) and one parameter.
 var sample = slices.Concat(
 	[]byte("D\x01\x00cn\x00"), encodeType(Int32, "int4"),
 	[]byte("cwords\x00"), encodeType(List, "_text"), encodeType(UTF8, "text"),
-	[]byte("p"), encodeType(UTF8, "text"), make([]byte, 5))
+	[]byte("p"), encodeType(UTF8, "text"), make([]byte, 5), encodeType(UTF8, "text"))
 
 // sampleBatch is the rows (7, {hi}) and (NULL, {}).
 func sampleBatch() []byte {
@@ -86,7 +86,8 @@ func TestEveryTruncatedBatchIsRefused(t *testing.T) {
 func FuzzDescription(f *testing.F) {
 	f.Add(sample)
 	f.Add(sample[:30])
-	f.Add(slices.Concat([]byte("D\x01c\x00"), encodeType(Struct, "pair"), []byte("\x00\x00\x00\x01a\x00"), encodeType(Int32, "int4")))
+	f.Add(slices.Concat([]byte("D\x01c\x00"), encodeType(Struct, "pair"), []byte("\x00\x00\x00\x01a\x00"),
+		encodeType(Int32, "int4")))
 	f.Add(slices.Concat([]byte("D\x01c\x00"), bytes.Repeat(encodeType(List, ""), 100)))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		if description, err := ParseDescription(message); err == nil {

@@ -29,8 +29,8 @@ func (b Batch) Table() []byte {
 
 // Join borrows from both its arguments.
 func Join(table, body []byte) Batch {
-	nodesEnd := 8 + binary.LittleEndian.Uint32(table[4:])
-	return Batch{Rows: int64(binary.LittleEndian.Uint32(table)), Body: body, nodes: table[8:nodesEnd], buffers: table[nodesEnd:]}
+	rows, nodesEnd := int64(binary.LittleEndian.Uint32(table)), 8+binary.LittleEndian.Uint32(table[4:])
+	return Batch{Rows: rows, Body: body, nodes: table[8:nodesEnd], buffers: table[nodesEnd:]}
 }
 
 // Buffers are the parts of Body, in IPC's order.
@@ -47,7 +47,8 @@ func (b Batch) Buffers() [][]byte {
 func (b Batch) Repacked(compression Compression, body []byte, spans []Span) Batch {
 	b.compression, b.Body, b.buffers = compression, body, make([]byte, 0, len(b.buffers))
 	for _, span := range spans {
-		b.buffers = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b.buffers, uint64(span.Offset)), uint64(span.Length))
+		b.buffers = binary.LittleEndian.AppendUint64(b.buffers, uint64(span.Offset))
+		b.buffers = binary.LittleEndian.AppendUint64(b.buffers, uint64(span.Length))
 	}
 	return b
 }

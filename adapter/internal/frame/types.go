@@ -60,6 +60,17 @@ const (
 	Range
 	Array
 	Composite
+	Vector   // pgvector's vector and halfvec
+	Geometry // PostGIS's
+)
+
+// MostDimensions is PostgreSQL's MAXDIM.
+const MostDimensions = 6
+
+// The keys of a field's metadata that let ingest make a column of the type that was read.
+const (
+	TypmodKey     = "POSTGRESQL:TYPMOD"
+	DimensionsKey = "POSTGRESQL:DIMENSIONS"
 )
 
 // Type is a PostgreSQL type and the Arrow type that the module chose for it.
@@ -71,8 +82,11 @@ type Type struct {
 	Name             string
 	// Precision is zero if the type has none.
 	Precision, Scale int32
-	Element          *Type    // of an Array
-	Fields           []Column // of a Composite
+	Typmod           int32
+	// Dimensions is how many lists deep the elements of a List are.
+	Dimensions int
+	Element    *Type    // of an Array or a List
+	Fields     []Column // of a Composite
 }
 
 var plainTypes = [...]arrow.DataType{
@@ -95,18 +109,31 @@ var plainTypes = [...]arrow.DataType{
 
 // Arrow is the type in which values are returned.
 func (t Type) Arrow() arrow.DataType {
+	if t.Class == Geometry && t.Kind == Binary {
+		return geometryType(t.Typmod)
+	}
 	switch t.Kind {
 	case Decimal128:
 		return &arrow.Decimal128Type{Precision: t.Precision, Scale: t.Scale}
 	case Decimal256:
 		return &arrow.Decimal256Type{Precision: t.Precision, Scale: t.Scale}
 	case List:
-		return arrow.ListOf(t.Element.Arrow())
+		return arrow.ListOf(t.listed().Arrow())
 	case Struct:
 		return arrow.StructOf(fieldsOf(t.Fields)...)
 	default:
 		return plainTypes[t.Kind]
 	}
+}
+
+// listed is what a List holds: its elements, or the lists of its next dimension.
+func (t *Type) listed() *Type {
+	if t.Dimensions == 1 {
+		return t.Element
+	}
+	inner := *t
+	inner.Dimensions--
+	return &inner
 }
 
 // Field is a nullable field of this type, with Flight SQL's column metadata.
@@ -116,6 +143,12 @@ func (t Type) Field(name string) arrow.Field {
 	if t.Precision > 0 {
 		keys = append(keys, flightsql.PrecisionKey, flightsql.ScaleKey)
 		values = append(values, strconv.Itoa(int(t.Precision)), strconv.Itoa(int(t.Scale)))
+	}
+	if t.Class == Vector && t.Kind == List || t.Class == Geometry && t.Kind == Binary {
+		keys, values = append(keys, TypmodKey), append(values, strconv.Itoa(int(t.Typmod)))
+	}
+	if t.Kind == List && t.Dimensions > 1 {
+		keys, values = append(keys, DimensionsKey), append(values, strconv.Itoa(t.Dimensions))
 	}
 	searchable := "1"
 	if !t.comparable() {

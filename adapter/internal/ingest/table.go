@@ -59,7 +59,8 @@ func locate(ctx context.Context, conn *backend.Conn, command flightsql.Statement
 		namespace = "pg_temp"
 	}
 	appends := command.GetTableDefinitionOptions().GetIfExists() == flightsql.TableDefinitionOptionsTableExistsOptionAppend
-	found, err := conn.Query(ctx, locateQuery, append([]byte{}, namespace...), []byte(name), strconv.AppendBool(nil, appends))
+	found, err := conn.Query(ctx, locateQuery, append([]byte{}, namespace...), []byte(name),
+		strconv.AppendBool(nil, appends))
 	if err != nil {
 		return table{}, err
 	}
@@ -84,7 +85,9 @@ func locate(ctx context.Context, conn *backend.Conn, command flightsql.Statement
 func isTrue(value []byte) bool { return string(value) == "t" }
 
 // ready creates or replaces the table, as the options say.
-func (t table) ready(ctx context.Context, conn *backend.Conn, options *flightsql.TableDefinitionOptions, schema *arrow.Schema) error {
+func (t table) ready(
+	ctx context.Context, conn *backend.Conn, options *flightsql.TableDefinitionOptions, schema *arrow.Schema,
+) error {
 	replaces := options.GetIfExists() == flightsql.TableDefinitionOptionsTableExistsOptionReplace
 	switch {
 	case !t.exists && options.GetIfNotExist() == flightsql.TableDefinitionOptionsTableNotExistOptionCreate:
@@ -113,17 +116,40 @@ func (t table) ready(ctx context.Context, conn *backend.Conn, options *flightsql
 func (t table) create(ctx context.Context, conn *backend.Conn, schema *arrow.Schema) error {
 	columns := quotedNames(schema)
 	for i, field := range schema.Fields() {
-		sqlType, err := pgvalue.NaturalType(field)
+		sqlType, err := columnType(ctx, conn, field)
 		if err != nil {
 			return err
 		}
-		columns[i] += " pg_catalog." + sqlType.Name
+		columns[i] += " " + sqlType
 	}
 	sql := fmt.Sprintf("CREATE TABLE %s (%s)", t.quoted, strings.Join(columns, ", "))
 	if t.nameIsLong {
 		sql += fmt.Sprintf("; COMMENT ON TABLE %s IS %s", t.quoted, quoteLiteral(namePrefix+t.name))
 	}
 	return conn.Command(ctx, sql)
+}
+
+// extensionTypeQuery spells type $2 of extension $1 with typmod $3.
+const extensionTypeQuery = `
+	SELECT pg_catalog.format('%I.%I%s', n.nspname, t.typname,
+		substring(pg_catalog.format_type(t.oid, $3::int4) FROM '\([^()]*\)$'))
+	FROM pg_catalog.pg_extension e JOIN pg_catalog.pg_type t ON t.typnamespace = e.extnamespace
+	JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace
+	WHERE e.extname = $1 AND t.typname = $2`
+
+// columnType is an extension's type if the field asks for one and the database has it.
+func columnType(ctx context.Context, conn *backend.Conn, field arrow.Field) (string, error) {
+	if wanted, ok := pgvalue.ExtensionColumnType(field); ok {
+		found, err := conn.Query(ctx, extensionTypeQuery,
+			[]byte(wanted.Extension), []byte(wanted.Name), strconv.AppendInt(nil, wanted.Typmod, 10))
+		if err != nil {
+			return "", err
+		}
+		if len(found) > 0 {
+			return string(found[0][0]), nil
+		}
+	}
+	return pgvalue.BuiltInColumnType(field)
 }
 
 // quoteLiteral is right whatever standard_conforming_strings is.

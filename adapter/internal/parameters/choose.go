@@ -22,22 +22,16 @@ type choice struct {
 type Encoding struct {
 	// Types are the OIDs to parse the statement with.
 	Types  []uint32
-	schema *arrow.Schema
 	values pgvalue.Parameters
+	checks []valueCheck
 }
 
 // Rows encodes the records as they are read.
 func (e Encoding) Rows(records pgvalue.Records) backend.ParameterRows {
 	return func(bind func(backend.Row) error) error {
-		var inexact []int
-		for i, field := range e.schema.Fields() {
-			if isDecimalInFloat(field) {
-				inexact = append(inexact, i)
-			}
-		}
 		return e.values.Rows(records, func(row [][]byte) error {
-			for _, i := range inexact {
-				if err := checkExact(row[i], i); err != nil {
+			for _, check := range e.checks {
+				if err := check.apply(row); err != nil {
 					return err
 				}
 			}
@@ -58,7 +52,7 @@ func (t *Template) Choose(ctx context.Context, schema *arrow.Schema, borrow Borr
 	chosen := t.last.Load()
 	switch {
 	case chosen != nil && slices.Equal(chosen.natural, natural):
-	case t.inferredAre(natural):
+	case chosen == nil && t.inferredAre(natural):
 		chosen = &choice{natural, parse{declared: t.Declared, parameters: t.Parameters}}
 	default:
 		chosen = &choice{natural: natural}
@@ -73,12 +67,17 @@ func (t *Template) Choose(ctx context.Context, schema *arrow.Schema, borrow Borr
 		return Encoding{}, WrongCount(len(chosen.parameters), len(natural))
 	}
 	t.last.Store(chosen)
+	checks, err := jdbcChecks(ctx, schema, borrow)
+	if err != nil {
+		return Encoding{}, err
+	}
 	encoder, err := pgvalue.NewParameters(schema, chosen.parameters)
-	return Encoding{chosen.declared, schema, encoder}, err
+	return Encoding{chosen.declared, encoder, checks}, err
 }
 
-// Forget drops the last choice, which a change to a table may have spoilt.
-func (t *Template) Forget() { t.last.Store(nil) }
+// Forget drops the last choice, which a change to a table may have spoilt. The next choice asks
+// the backend, since the types that were inferred at first may be as stale.
+func (t *Template) Forget() { t.last.Store(&choice{}) }
 
 func (t *Template) inferredAre(natural []uint32) bool {
 	return slices.EqualFunc(t.Parameters, natural, func(parameter frame.Parameter, oid uint32) bool {
@@ -110,6 +109,9 @@ func keepsItsType(field arrow.Field, natural uint32, parameter frame.Parameter) 
 		return false
 	case parameter.Stored:
 		// As in ingest, a value that does not fit its column is an error. A cast would round it.
+		return false
+	case natural == pgtype.ByteaOID && parameter.Type.Class == frame.Geometry:
+		// The cast from bytea would drop the SRID that GeoArrow has in its metadata.
 		return false
 	case natural == pgtype.TextArrayOID, natural == pgtype.JSONBOID:
 		// Like strings, these are written as whatever the statement takes, if it takes anything but text.

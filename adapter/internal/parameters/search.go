@@ -98,7 +98,8 @@ func (s *search) complete(asked []uint32) (parse, error) {
 		}
 		if err == nil {
 			for _, i := range blanked {
-				if declared[i] = pgtype.TextOID; i < len(parameters) {
+				declared[i] = pgtype.TextOID
+				if i < len(parameters) {
 					declared[i] = parameters[i].Type.DeclaredOID
 				}
 			}
@@ -113,14 +114,16 @@ func (s *search) complete(asked []uint32) (parse, error) {
 			declared[i] = pgtype.TextOID
 		default:
 			var found bool
-			if sql, found = blankOut(sql, int(failure.Position), "$"+strconv.Itoa(i+1)); !found {
+			sql, found = blankOut(sql, int(failure.Position), "$"+strconv.Itoa(i+1))
+			if !found {
 				return parse{}, err
 			}
 			blanked = append(blanked, i)
 		}
 	}
 	return parse{}, &pgconn.PgError{
-		Severity: "ERROR", Code: indeterminateType, Message: "too many parameters have no type that could be inferred", Hint: "Add casts.",
+		Severity: "ERROR", Code: indeterminateType, Message: "too many parameters have no type that could be inferred",
+		Hint: "Add casts.",
 	}
 }
 
@@ -148,7 +151,8 @@ func culprit(err error, declared []uint32) (failure *pgconn.PgError, index int) 
 // blankOut puts NULL in place of the name at a position, which counts characters from 1.
 func blankOut(sql string, position int, name string) (string, bool) {
 	for offset := range sql {
-		if position--; position == 0 {
+		position--
+		if position == 0 {
 			rest, found := strings.CutPrefix(sql[offset:], name)
 			return sql[:offset] + " NULL " + rest, found
 		}

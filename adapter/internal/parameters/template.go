@@ -32,8 +32,9 @@ type Template struct {
 	// Declared are the types that it takes to parse the statement without values.
 	Declared []uint32
 
-	key  *backend.PlanKey
-	last atomic.Pointer[choice]
+	onlyReads bool
+	key       *backend.PlanKey
+	last      atomic.Pointer[choice]
 }
 
 // Request is the statement with these types for its parameters.
@@ -42,7 +43,9 @@ func (t *Template) Request(types []uint32) backend.Request {
 }
 
 // Prepare parses SQL. The description is nil if the result's shape depends on the values.
-func Prepare(ctx context.Context, conn *backend.Conn, sql string) (template *Template, description *frame.Description, err error) {
+func Prepare(
+	ctx context.Context, conn *backend.Conn, sql string,
+) (template *Template, description *frame.Description, err error) {
 	if text := conn.Text(sql); text.IsScript() && text.NumberPlaceholders() == sql {
 		// A later statement may need what an earlier one makes, so nothing can be checked yet.
 		return &Template{SQL: sql}, &frame.Description{}, nil
@@ -58,7 +61,7 @@ func Prepare(ctx context.Context, conn *backend.Conn, sql string) (template *Tem
 	}
 	if count > 0 {
 		parsed, err := (&search{ctx: ctx, conn: conn, sql: sql}).complete(make([]uint32, count))
-		if hasCode(err, valuesMayCure...) {
+		if hasCode(err, valuesMayFix...) {
 			template.Parameters = make([]frame.Parameter, count)
 			return template, nil, nil
 		}
@@ -69,7 +72,7 @@ func Prepare(ctx context.Context, conn *backend.Conn, sql string) (template *Tem
 	if err != nil {
 		return nil, nil, err
 	}
-	template.Parameters = statement.Parameters
+	template.Parameters, template.onlyReads = statement.Parameters, statement.Effect == frame.Reads
 	return template, statement.Description, nil
 }
 
@@ -95,7 +98,9 @@ const (
 	undefinedFunction  = "42883"
 )
 
-var valuesMayCure = []string{ambiguousFunction, ambiguousParameter, cannotCast, datatypeMismatch, indeterminateType, undefinedFunction}
+var valuesMayFix = []string{
+	ambiguousFunction, ambiguousParameter, cannotCast, datatypeMismatch, indeterminateType, undefinedFunction,
+}
 
 func hasCode(err error, codes ...string) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)

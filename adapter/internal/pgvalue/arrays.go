@@ -9,14 +9,11 @@ import (
 	"flightbench/adapter/internal/frame"
 )
 
-const (
-	// mostDimensions is PostgreSQL's MAXDIM.
-	mostDimensions = 6
-	// firstUserOID is PostgreSQL's FirstNormalObjectId. Extensions' types start here.
-	firstUserOID = 16384
-)
+// firstUserOID is PostgreSQL's FirstNormalObjectId. Extensions' types start here.
+const firstUserOID = 16384
 
-var errRagged = errors.New("a list of lists is ragged or has a NULL list in it, and a PostgreSQL array must be rectangular (SQLSTATE 2202E): use a jsonb column")
+var errRagged = errors.New("a list of lists is ragged or has a NULL list in it, " +
+	"and a PostgreSQL array must be rectangular (SQLSTATE 2202E): use a jsonb column")
 
 // arrays writes lists as PostgreSQL's arrays.
 type arrays struct {
@@ -35,7 +32,7 @@ type arrays struct {
 func newArrays(outer lists, element frame.Type, form func(source, frame.Type) appender) *arrays {
 	dimensions := outer.dimensionsFor(element)
 	appendElement := form(dimensions[len(dimensions)-1].elements.source, element)
-	if appendElement == nil || len(dimensions) > mostDimensions {
+	if appendElement == nil || len(dimensions) > frame.MostDimensions {
 		return nil
 	}
 	return &arrays{
@@ -79,7 +76,9 @@ func (a *arrays) checkEmpty(row int) (err error) {
 }
 
 // walk appends the elements under one list, and checks that it has its dimension's length.
-func (a *arrays) walk(out []byte, depth, row, limit int, marks *punctuation, appendElement appender) (_ []byte, err error) {
+func (a *arrays) walk(
+	out []byte, depth, row, limit int, marks *punctuation, appendElement appender,
+) (_ []byte, err error) {
 	level := a.dimensions[depth]
 	start, end := level.span(row)
 	if end-start != a.lengths[depth] {

@@ -65,6 +65,9 @@ type binaries func(row int) []byte
 func (binaries) natural() SQLType { return SQLType{"bytea", pgtype.ByteaOID, pgtype.ByteaArrayOID} }
 
 func (b binaries) text(target frame.Type) appender {
+	if target.Class == frame.Geometry {
+		return func(out []byte, row int) ([]byte, error) { return hex.AppendEncode(out, b(row)), nil }
+	}
 	switch target.OID {
 	case pgtype.ByteaOID:
 		return func(out []byte, row int) ([]byte, error) { return hex.AppendEncode(append(out, `\x`...), b(row)), nil }
@@ -85,7 +88,9 @@ func (b binaries) binary(target frame.Type) appender {
 
 // json is as to_jsonb writes a bytea.
 func (b binaries) json() appender {
-	return inQuotes(func(out []byte, row int) ([]byte, error) { return hex.AppendEncode(append(out, `\\x`...), b(row)), nil })
+	return inQuotes(func(out []byte, row int) ([]byte, error) {
+		return hex.AppendEncode(append(out, `\\x`...), b(row)), nil
+	})
 }
 
 type uuids func(row int) []byte

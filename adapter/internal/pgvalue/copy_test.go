@@ -22,8 +22,10 @@ import (
 var fixedWidthTypes = []arrow.DataType{
 	arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Uint32, arrow.PrimitiveTypes.Uint64,
 	arrow.FixedWidthTypes.Boolean, arrow.FixedWidthTypes.Float16, arrow.PrimitiveTypes.Float64,
-	&arrow.Decimal32Type{Precision: 9, Scale: -3}, &arrow.Decimal128Type{Precision: 38, Scale: 7}, &arrow.Decimal256Type{Precision: 76, Scale: 76},
-	arrow.FixedWidthTypes.Date32, arrow.FixedWidthTypes.Date64, arrow.FixedWidthTypes.Time32ms, arrow.FixedWidthTypes.Time64ns,
+	&arrow.Decimal32Type{Precision: 9, Scale: -3}, &arrow.Decimal128Type{Precision: 38, Scale: 7},
+	&arrow.Decimal256Type{Precision: 76, Scale: 76},
+	arrow.FixedWidthTypes.Date32, arrow.FixedWidthTypes.Date64, arrow.FixedWidthTypes.Time32ms,
+	arrow.FixedWidthTypes.Time64ns,
 	arrow.FixedWidthTypes.Timestamp_s, arrow.FixedWidthTypes.Timestamp_ns, arrow.FixedWidthTypes.Duration_ms,
 	arrow.FixedWidthTypes.MonthDayNanoInterval, &arrow.FixedSizeBinaryType{ByteWidth: 3},
 }
@@ -36,7 +38,8 @@ func fuzzedColumn(kind, shape uint8, data []byte) arrow.Array {
 		length := min(len(data)*8/dataType.(arrow.FixedWidthDataType).BitWidth(), 100)
 		// The data doubles as the validity bitmap.
 		buffer := memory.NewBufferBytes(bytes.Clone(data))
-		values = array.MakeFromData(array.NewData(dataType, length, []*memory.Buffer{buffer, buffer}, nil, array.UnknownNullCount, 0))
+		values = array.MakeFromData(array.NewData(dataType, length, []*memory.Buffer{buffer, buffer}, nil,
+			array.UnknownNullCount, 0))
 	} else {
 		builder := array.NewStringBuilder(memory.DefaultAllocator)
 		builder.AppendValues(strings.Split(string(data), ","), nil)
@@ -47,12 +50,14 @@ func fuzzedColumn(kind, shape uint8, data []byte) arrow.Array {
 	case 1:
 		indexes.AppendValues([]int32{0, int32(values.Len() / 2), int32(values.Len())}, nil)
 		buffers := []*memory.Buffer{nil, indexes.NewArray().Data().Buffers()[1]}
-		return array.MakeFromData(array.NewData(arrow.ListOf(values.DataType()), 2, buffers, []arrow.ArrayData{values.Data()}, 0, 0))
+		return array.MakeFromData(array.NewData(arrow.ListOf(values.DataType()), 2, buffers,
+			[]arrow.ArrayData{values.Data()}, 0, 0))
 	case 2:
 		for i := range values.Len() {
 			indexes.Append(int32(values.Len() - 1 - i))
 		}
-		return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: values.DataType()}, indexes.NewArray(), values)
+		return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32,
+			ValueType: values.DataType()}, indexes.NewArray(), values)
 	default:
 		return values
 	}
@@ -68,7 +73,8 @@ func copyOf(t *testing.T, values arrow.Array, binary bool) ([]byte, error) {
 	require.Equal(t, "binary", plan.Format(), "every type has a binary form for its natural column")
 	plan.binary = binary
 
-	records, err := array.NewRecordReader(schema, []arrow.RecordBatch{array.NewRecordBatch(schema, []arrow.Array{values}, int64(values.Len()))})
+	records, err := array.NewRecordReader(schema,
+		[]arrow.RecordBatch{array.NewRecordBatch(schema, []arrow.Array{values}, int64(values.Len()))})
 	require.NoError(t, err)
 	var data []byte
 	err = plan.Write(records, func(piece []byte) error {
@@ -115,9 +121,13 @@ func FuzzDecimal(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, unscaled int64, scale int8) {
-		source := decimals{scale: int(scale), unscaled: func(out []byte, _ int) []byte { return big.NewInt(unscaled).Append(out, 10) }}
+		source := decimals{scale: int(scale), unscaled: func(out []byte, _ int) []byte {
+			return big.NewInt(unscaled).Append(out, 10)
+		}}
 		target, want := frame.Type{OID: pgtype.NumericOID}, scaled(big.NewInt(unscaled), -int32(scale))
-		for format, appendValue := range map[int16]appender{pgtype.TextFormatCode: source.text(target), pgtype.BinaryFormatCode: source.binary(target)} {
+		for format, appendValue := range map[int16]appender{
+			pgtype.TextFormatCode: source.text(target), pgtype.BinaryFormatCode: source.binary(target),
+		} {
 			encoded, err := appendValue(nil, 0)
 			require.NoError(t, err)
 			var decoded pgtype.Numeric
@@ -133,7 +143,9 @@ func scaled(digits *big.Int, exponent int32) string {
 }
 
 func TestHalfFloats(t *testing.T) {
-	for bits, want := range map[uint16]float64{0x3c00: 1, 0xc000: -2, 0x7bff: 65504, 0x0001: 0x1p-24, 0x03ff: 1023 * 0x1p-24, 0xfc00: math.Inf(-1)} {
+	for bits, want := range map[uint16]float64{
+		0x3c00: 1, 0xc000: -2, 0x7bff: 65504, 0x0001: 0x1p-24, 0x03ff: 1023 * 0x1p-24, 0xfc00: math.Inf(-1),
+	} {
 		require.Equal(t, math.Float64bits(want), math.Float64bits(halfToFloat(bits)), "%#x", bits)
 	}
 	require.True(t, math.Signbit(halfToFloat(0x8000)))
@@ -143,7 +155,7 @@ func TestHalfFloats(t *testing.T) {
 func naturalTarget(values source) frame.Type {
 	target := frame.Type{OID: values.natural().OID, Name: values.natural().Name}
 	if list, ok := values.(lists); ok {
-		target.Element = new(naturalTarget(list.elements.source))
+		target.Class, target.Element = frame.Array, new(naturalTarget(list.elements.source))
 	}
 	return target
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,6 +17,12 @@ import (
 // largestScale is PostgreSQL's limit, either way, on a declared scale.
 const largestScale = 1000
 
+// widestPrecision is what a new column gets. pandas infers a precision from each frame's own values,
+// so the next frame may well need more.
+var widestPrecision = map[arrow.Type]int{
+	arrow.DECIMAL32: 9, arrow.DECIMAL64: 18, arrow.DECIMAL128: 38, arrow.DECIMAL256: 76,
+}
+
 type decimals struct {
 	// unscaled appends the value times 10^scale, in decimal digits with any minus sign.
 	unscaled         func(out []byte, row int) []byte
@@ -26,7 +33,8 @@ func decimalSource(values arrow.Array) source {
 	var found decimals
 	switch typed := values.(type) {
 	case *array.Uint64:
-		return decimals{precision: 20, unscaled: func(out []byte, row int) []byte { return strconv.AppendUint(out, typed.Value(row), 10) }}
+		unscaled := func(out []byte, row int) []byte { return strconv.AppendUint(out, typed.Value(row), 10) }
+		return decimals{unscaled: unscaled, precision: 20}
 	case *array.Decimal32:
 		found.unscaled = func(out []byte, row int) []byte { return strconv.AppendInt(out, int64(typed.Value(row)), 10) }
 	case *array.Decimal64:
@@ -45,7 +53,7 @@ func decimalSource(values arrow.Array) source {
 		return nil
 	}
 	dataType := values.DataType().(arrow.DecimalType)
-	found.precision, found.scale = int(dataType.GetPrecision()), int(dataType.GetScale())
+	found.precision, found.scale = widestPrecision[dataType.ID()], int(dataType.GetScale())
 	if found.scale < -largestScale || found.scale > largestScale {
 		return nil
 	}
@@ -72,6 +80,37 @@ func (s *digitSplitter) split(row int) (negative bool, whole, fraction []byte) {
 	return negative, s.padded[:point], s.padded[point:]
 }
 
+// checkFits refuses the value that was last split if the target would round it.
+func (s *digitSplitter) checkFits(target *frame.Type, whole, fraction []byte) error {
+	fits := true
+	switch {
+	case target.OID == pgtype.NumericOID && target.Precision > 0 && int(target.Scale) < s.scale:
+		fits = len(bytes.TrimRight(s.padded, "0")) <= max(len(whole)+int(target.Scale), 0)
+	case target.OID == pgtype.Float4OID:
+		fits = survivesFloat(whole, fraction, 32)
+	case target.OID == pgtype.Float8OID:
+		fits = survivesFloat(whole, fraction, 64)
+	}
+	if fits {
+		return nil
+	}
+	column := target.Name
+	if target.OID == pgtype.NumericOID {
+		column = fmt.Sprintf("numeric(%d,%d)", target.Precision, target.Scale)
+	}
+	sign := s.scratch[:bytes.IndexByte(s.scratch, '-')+1]
+	return fmt.Errorf("%s%s would lose digits in type %s (SQLSTATE 22003): round the value, or widen the column",
+		sign, bytes.TrimSuffix(fmt.Appendf(nil, "%s.%s", whole, fraction), []byte(".")), column)
+}
+
+// survivesFloat reports whether the nearest float is printed with the decimal's own digits.
+func survivesFloat(whole, fraction []byte, bits int) bool {
+	text := string(whole) + "." + string(fraction)
+	nearest, err := strconv.ParseFloat(text, bits)
+	printed := strconv.FormatFloat(nearest, 'f', -1, bits)
+	return err == nil && strings.Trim(printed, "0.") == strings.Trim(text, "0.")
+}
+
 func appendZeros(out []byte, count int) []byte {
 	for range count {
 		out = append(out, '0')
@@ -83,6 +122,9 @@ func (d decimals) text(target frame.Type) appender {
 	splitter := digitSplitter{decimals: d}
 	return func(out []byte, row int) ([]byte, error) {
 		negative, whole, fraction := splitter.split(row)
+		if err := splitter.checkFits(&target, whole, fraction); err != nil {
+			return nil, err
+		}
 		if negative {
 			out = append(out, '-')
 		}
@@ -109,6 +151,9 @@ func (d decimals) binary(target frame.Type) appender {
 	splitter := digitSplitter{decimals: d}
 	return func(out []byte, row int) ([]byte, error) {
 		negative, whole, fraction := splitter.split(row)
+		if err := splitter.checkFits(&target, whole, fraction); err != nil {
+			return nil, err
+		}
 		wholeGroups := (len(whole) + groupDigits - 1) / groupDigits
 		fractionGroups := (len(fraction) + groupDigits - 1) / groupDigits
 		sign := 0

@@ -70,7 +70,8 @@ func (d documents) json() appender {
 	return func(out []byte, row int) ([]byte, error) {
 		start := len(out)
 		// Unchecked, a value could close the document around it and add to that.
-		if out = append(out, d.texts(row)...); !json.Valid(out[start:]) {
+		out = append(out, d.texts(row)...)
+		if !json.Valid(out[start:]) {
 			return nil, errors.New("a value of arrow.json is not JSON (SQLSTATE 22P02)")
 		}
 		return out, nil

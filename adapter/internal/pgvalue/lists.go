@@ -39,12 +39,12 @@ func (l lists) text(target frame.Type) appender {
 	switch {
 	case isJSON(target):
 		return l.json()
-	case target.Element != nil:
+	case l.isVectorFor(target):
+		return l.bracketed("NULL", l.elements.text(frame.Type{}))
+	case target.Class == frame.Array:
 		if written := newArrays(l, *target.Element, source.text); written != nil {
 			return written.text()
 		}
-	case l.isVectorFor(target):
-		return l.bracketed("NULL", l.elements.text(frame.Type{}))
 	}
 	return nil
 }
@@ -53,7 +53,7 @@ func (l lists) binary(target frame.Type) appender {
 	switch {
 	case isJSON(target):
 		return jsonBinary(target, l.json())
-	case target.Element != nil:
+	case target.Class == frame.Array:
 		if written := newArrays(l, *target.Element, source.binary); written != nil {
 			return written.binary()
 		}
@@ -68,7 +68,7 @@ func (l lists) json() appender { return l.bracketed("null", l.elements.json()) }
 func (l lists) isVectorFor(target frame.Type) bool {
 	switch l.elements.natural().OID {
 	case pgtype.Float4OID, pgtype.Float8OID, pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID:
-		return target.Kind == frame.UTF8 && target.Class == frame.Plain
+		return target.Class == frame.Vector || target.Kind == frame.UTF8 && target.Class == frame.Plain
 	default:
 		return false
 	}

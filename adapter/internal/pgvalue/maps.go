@@ -41,7 +41,8 @@ func (m maps) json() appender {
 				return nil, err
 			}
 			if seen[string(key)] {
-				return nil, fmt.Errorf("a map has the key %.100s twice, and a JSON object would keep only one: send it as a list of structs", key)
+				return nil, fmt.Errorf("a map has the key %.100s twice, and a JSON object would keep only one: "+
+					"send it as a list of structs", key)
 			}
 			seen[string(key)] = true
 			if i > int(start) {

@@ -99,7 +99,14 @@ type integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32] struct {
 
 func (n integers[T]) natural() SQLType { return n.sqlType }
 
+func (n integers[T]) asDecimals() decimals {
+	return decimals{unscaled: func(out []byte, row int) []byte { return strconv.AppendInt(out, int64(n.values[row]), 10) }}
+}
+
 func (n integers[T]) text(target frame.Type) appender {
+	if target.OID == pgtype.NumericOID {
+		return n.asDecimals().text(target)
+	}
 	return func(out []byte, row int) ([]byte, error) {
 		// oid's input function would wrap a negative number round.
 		if n.values[row] < 0 && target.OID == pgtype.OIDOID {
@@ -131,9 +138,7 @@ func (n integers[T]) binary(target frame.Type) appender {
 	case pgtype.Float8OID:
 		return floats{func(row int) float64 { return float64(n.values[row]) }, 64}.binary(target)
 	default:
-		return decimals{unscaled: func(out []byte, row int) []byte {
-			return strconv.AppendInt(out, int64(n.values[row]), 10)
-		}}.binary(target)
+		return n.asDecimals().binary(target)
 	}
 }
 
@@ -163,7 +168,8 @@ func (f floats) natural() SQLType {
 }
 
 func isInteger(target frame.Type) bool {
-	return target.OID == pgtype.Int2OID || target.OID == pgtype.Int4OID || target.OID == pgtype.Int8OID || target.OID == pgtype.OIDOID
+	return target.OID == pgtype.Int2OID || target.OID == pgtype.Int4OID ||
+		target.OID == pgtype.Int8OID || target.OID == pgtype.OIDOID
 }
 
 func (f floats) text(target frame.Type) appender {

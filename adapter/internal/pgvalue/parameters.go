@@ -17,7 +17,7 @@ func NewParameters(schema *arrow.Schema, parameters []frame.Parameter) (Paramete
 	fields := schema.Fields()
 	targets := make([]frame.Type, len(fields))
 	for i, parameter := range parameters {
-		fields[i].Name, targets[i] = ParameterName(i), parameter.Type
+		fields[i].Name, targets[i] = ParameterName(i), parameter.Target
 	}
 	planned, err := newMapping(fields, targets)
 	planned.binary = false

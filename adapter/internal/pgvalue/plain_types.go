@@ -6,13 +6,15 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
+
+	"flightbench/adapter/internal/frame"
 )
 
 // plainType takes off the encodings and extensions that have no bearing on the conversion, and
 // refuses what has no conversion.
 func plainType(dataType arrow.DataType) (arrow.DataType, error) {
 	switch typed := dataType.(type) {
-	case *extensions.UUIDType, *extensions.JSONType:
+	case *extensions.UUIDType, *extensions.JSONType, *frame.WKBType:
 		return dataType, nil
 	case *extensions.VariantType:
 		// Its storage is a struct, but of bytes that no query could read.

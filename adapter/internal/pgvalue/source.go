@@ -45,7 +45,7 @@ type SQLType struct {
 	OID, arrayOID uint32
 }
 
-// NaturalType is the PostgreSQL type of a new column for the field.
+// NaturalType is the built-in type that holds any value of the field.
 func NaturalType(field arrow.Field) (SQLType, error) {
 	empty, err := emptyColumn(field)
 	if err != nil {
@@ -80,6 +80,9 @@ func newColumn(values arrow.Array, limit rowLimit) (column, error) {
 		return withNulls(uuids(storage.Value), storage), nil
 	case *extensions.JSONArray:
 		return withNulls(documents{bytesSource(typed.Storage()).(texts)}, typed.Storage()), nil
+	case *frame.WKBArray:
+		wkb := bytesSource(typed.Storage()).(binaries)
+		return withNulls(geometries{wkb, typed.ExtensionType().Serialize()}, typed.Storage()), nil
 	case array.ExtensionArray:
 		return newColumn(typed.Storage(), limit)
 	case *array.Struct:

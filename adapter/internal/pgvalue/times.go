@@ -207,7 +207,8 @@ func (clockTimes) natural() SQLType { return SQLType{"time", pgtype.TimeOID, pgt
 func (c clockTimes) ofDay(row int) (int64, error) {
 	micros, err := c.micros(row)
 	if err != nil || micros < 0 || micros > microsPerDay {
-		return 0, errors.New("a time of day is outside 00:00 to 24:00 (SQLSTATE 22008); if it is a moment, cast its parameter to timestamptz")
+		return 0, errors.New("a time of day is outside 00:00 to 24:00 (SQLSTATE 22008); if it is a moment, " +
+			"cast its parameter to timestamptz")
 	}
 	return micros, nil
 }

@@ -39,15 +39,19 @@ func lookUp(ctx context.Context, read func(*backend.Conn) (catalog.Result, error
 	return answer(result, err)
 }
 
-func (*sqlService) GetFlightInfoSqlInfo(_ context.Context, _ flightsql.GetSqlInfo, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoSqlInfo(
+	_ context.Context, _ flightsql.GetSqlInfo, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.SqlInfo)
 }
 
 func (*sqlService) DoGetSqlInfo(ctx context.Context, request flightsql.GetSqlInfo) (*arrow.Schema, chunks, error) {
-	return answer(catalog.SQLInfo(ctx, callerOf(ctx).Settings(), request.GetInfo()))
+	return answer(catalog.SQLInfo(ctx, callerOf(ctx).Settings(), request.GetInfo(), !mayBeJDBC(ctx)))
 }
 
-func (*sqlService) GetFlightInfoTableTypes(_ context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoTableTypes(
+	_ context.Context, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.TableTypes)
 }
 
@@ -55,7 +59,9 @@ func (*sqlService) DoGetTableTypes(context.Context) (*arrow.Schema, chunks, erro
 	return answer(catalog.TableTypes())
 }
 
-func (*sqlService) GetFlightInfoCatalogs(_ context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoCatalogs(
+	_ context.Context, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.Catalogs)
 }
 
@@ -65,7 +71,9 @@ func (*sqlService) DoGetCatalogs(ctx context.Context) (*arrow.Schema, chunks, er
 	})
 }
 
-func (*sqlService) GetFlightInfoSchemas(_ context.Context, _ flightsql.GetDBSchemas, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoSchemas(
+	_ context.Context, _ flightsql.GetDBSchemas, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.DBSchemas)
 }
 
@@ -75,7 +83,9 @@ func (*sqlService) DoGetDBSchemas(ctx context.Context, filter flightsql.GetDBSch
 	})
 }
 
-func (*sqlService) GetFlightInfoTables(_ context.Context, filter flightsql.GetTables, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoTables(
+	_ context.Context, filter flightsql.GetTables, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	if filter.GetIncludeSchema() {
 		return metadataInfo(descriptor, schema_ref.TablesWithIncludedSchema)
 	}
@@ -88,7 +98,9 @@ func (*sqlService) DoGetTables(ctx context.Context, filter flightsql.GetTables) 
 	})
 }
 
-func (*sqlService) GetFlightInfoPrimaryKeys(_ context.Context, _ flightsql.TableRef, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoPrimaryKeys(
+	_ context.Context, _ flightsql.TableRef, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.PrimaryKeys)
 }
 
@@ -98,7 +110,9 @@ func (*sqlService) DoGetPrimaryKeys(ctx context.Context, table flightsql.TableRe
 	})
 }
 
-func (*sqlService) GetFlightInfoImportedKeys(_ context.Context, _ flightsql.TableRef, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoImportedKeys(
+	_ context.Context, _ flightsql.TableRef, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.ImportedKeys)
 }
 
@@ -108,7 +122,9 @@ func (*sqlService) DoGetImportedKeys(ctx context.Context, table flightsql.TableR
 	})
 }
 
-func (*sqlService) GetFlightInfoExportedKeys(_ context.Context, _ flightsql.TableRef, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoExportedKeys(
+	_ context.Context, _ flightsql.TableRef, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.ExportedKeys)
 }
 
@@ -118,21 +134,29 @@ func (*sqlService) DoGetExportedKeys(ctx context.Context, table flightsql.TableR
 	})
 }
 
-func (*sqlService) GetFlightInfoCrossReference(_ context.Context, _ flightsql.CrossTableRef, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoCrossReference(
+	_ context.Context, _ flightsql.CrossTableRef, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.CrossReference)
 }
 
-func (*sqlService) DoGetCrossReference(ctx context.Context, tables flightsql.CrossTableRef) (*arrow.Schema, chunks, error) {
+func (*sqlService) DoGetCrossReference(
+	ctx context.Context, tables flightsql.CrossTableRef,
+) (*arrow.Schema, chunks, error) {
 	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
 		return catalog.ForeignKeys(ctx, conn, &tables.PKRef, &tables.FKRef)
 	})
 }
 
-func (*sqlService) GetFlightInfoXdbcTypeInfo(_ context.Context, _ flightsql.GetXdbcTypeInfo, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoXdbcTypeInfo(
+	_ context.Context, _ flightsql.GetXdbcTypeInfo, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	return metadataInfo(descriptor, schema_ref.XdbcTypeInfo)
 }
 
-func (*sqlService) DoGetXdbcTypeInfo(ctx context.Context, filter flightsql.GetXdbcTypeInfo) (*arrow.Schema, chunks, error) {
+func (*sqlService) DoGetXdbcTypeInfo(
+	ctx context.Context, filter flightsql.GetXdbcTypeInfo,
+) (*arrow.Schema, chunks, error) {
 	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
 		return catalog.TypeInfo(ctx, conn, filter.GetDataType())
 	})

@@ -30,7 +30,8 @@ func TestPlaceholdersAreToldFromOperators(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	for sql, want := range map[string]bool{
-		"": false, ";": false, "; TABLE t;; -- done": false, "TABLE t; TABLE u": true, `SELECT '\'; SELECT 1`: true, "SELECT a$b$; SELECT c$b$": true,
+		"": false, ";": false, "; TABLE t;; -- done": false, "TABLE t; TABLE u": true, `SELECT '\'; SELECT 1`: true,
+		"SELECT a$b$; SELECT c$b$": true,
 	} {
 		require.Equal(t, want, Text{SQL: sql}.IsScript(), sql)
 	}

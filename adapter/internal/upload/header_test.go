@@ -124,9 +124,11 @@ func TestSchemasAreLimited(t *testing.T) {
 func TestABatchThatContradictsItselfIsRefused(t *testing.T) {
 	put := binary.LittleEndian.PutUint64
 	for name, spoil := range map[string]func(table, *flight.FlightData){
-		"a short body":     func(_ table, data *flight.FlightData) { data.DataBody = data.DataBody[:len(data.DataBody)-8] },
-		"no body":          func(_ table, data *flight.FlightData) { data.DataBody = nil },
-		"a negative start": func(batch table, _ *flight.FlightData) { put(batch.vector(batchBuffers, entrySize)[16:], 1<<64-8) },
+		"a short body": func(_ table, data *flight.FlightData) { data.DataBody = data.DataBody[:len(data.DataBody)-8] },
+		"no body":      func(_ table, data *flight.FlightData) { data.DataBody = nil },
+		"a negative start": func(batch table, _ *flight.FlightData) {
+			put(batch.vector(batchBuffers, entrySize)[16:], 1<<64-8)
+		},
 		"claimed buffers":  func(batch table, _ *flight.FlightData) { batch.claim(batchBuffers, 1<<31) },
 		"claimed variadic": func(batch table, _ *flight.FlightData) { put(batch.vector(batchVariadicCounts, 8), 1<<34) },
 	} {

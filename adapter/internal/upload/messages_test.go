@@ -23,7 +23,8 @@ func (r *recorded) Send(data *flight.FlightData) error {
 // growingDictionary is a dictionary of one mebibyte, and a small delta to it.
 func growingDictionary(t *testing.T, options ...ipc.Option) (first, delta *flight.FlightData) {
 	kind := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
-	schema, builder := arrow.NewSchema([]arrow.Field{{Type: kind}}, nil), array.NewDictionaryBuilder(memory.DefaultAllocator, kind)
+	schema := arrow.NewSchema([]arrow.Field{{Type: kind}}, nil)
+	builder := array.NewDictionaryBuilder(memory.DefaultAllocator, kind)
 	var sent recorded
 	writer := flight.NewRecordWriter(&sent, append(options, ipc.WithSchema(schema), ipc.WithDictionaryDeltas(true))...)
 	for _, value := range []string{strings.Repeat("x", 1<<20), "y"} {
