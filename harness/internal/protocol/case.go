@@ -111,3 +111,8 @@ type Digest struct {
 	Rows     int64  `json:"rows"`
 	Checksum uint64 `json:"checksum,string"`
 }
+
+// Plus returns the digest of the rows of both.
+func (d Digest) Plus(other Digest) Digest {
+	return Digest{Rows: d.Rows + other.Rows, Checksum: d.Checksum + other.Checksum}
+}

@@ -20,8 +20,8 @@ type Sample struct {
 	WireBytes         int64   `json:"wire_bytes,omitempty"`
 	// Scan is our adapter's account of the last query: "page scan", or another method and the reason for it.
 	Scan string `json:"scan,omitempty"`
-	// NoSharedMemory means that our adapter's gateway needed memory shared with the backend, and could not get it.
-	NoSharedMemory bool `json:"no_shared_memory,omitempty"`
+	// SharedMemory is our adapter's shared_memory_state at the end of the sample.
+	SharedMemory string `json:"shared_memory,omitempty"`
 	// Profile is in pprof's format. It is set if Measure asked for it and the client is written in Go.
 	Profile []byte `json:"profile,omitempty"`
 	// AnswerChanged means that an answer was not the expected one, and that the query may have more than one answer.

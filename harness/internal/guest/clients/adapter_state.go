@@ -28,5 +28,5 @@ func describeAdapter(ctx context.Context, t task, session flightSQLClient, sampl
 	if !t.Case.Insert {
 		sample.Scan = show("last_scan")
 	}
-	sample.NoSharedMemory = show("shared_memory_state") == "unavailable"
+	sample.SharedMemory = show("shared_memory_state")
 }

@@ -2,19 +2,17 @@ package clients
 
 import (
 	"errors"
-	"regexp"
 
+	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
-// A refusal is an error of the server's that a program on libpq printed.
+// A refusal is an error of the server's that a subprocess passed on.
 type refusal struct{ error }
 
-var printedRefusal = regexp.MustCompile(`\b(ERROR|FATAL):  `)
-
-// IsRefusal tells a server's orderly error from a lost connection or a broken client.
+// IsRefusal tells an error that the server sent from a lost connection or a broken client.
 func IsRefusal(err error) bool {
 	if _, printed := errors.AsType[refusal](err); printed {
 		return true
@@ -23,7 +21,10 @@ func IsRefusal(err error) bool {
 		const crashShutdown = "57P02"
 		return failure.Code != crashShutdown
 	}
-	// gRPC's own library gives these for a connection that broke.
+	// ADBC and gRPC give the codes below for a connection that broke.
+	if failure, ok := errors.AsType[adbc.Error](err); ok {
+		return failure.Code != adbc.StatusIO && failure.Code != adbc.StatusCancelled
+	}
 	answer, isGRPC := status.FromError(err)
 	return isGRPC && answer.Code() != codes.Unavailable && answer.Code() != codes.Canceled && answer.Code() != codes.OK
 }

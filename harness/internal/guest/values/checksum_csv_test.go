@@ -1,6 +1,7 @@
 package values
 
 import (
+	"bufio"
 	"strings"
 	"testing"
 
@@ -25,13 +26,15 @@ func TestCSVHasTheDigestOfItsValues(t *testing.T) {
 				if err := want.Add([]byte(*value)); err != nil {
 					t.Fatal(err)
 				}
-				if fields[i] = *value; *value == "" || strings.ContainsAny(*value, ",\"\r\n") {
+				fields[i] = *value
+				if *value == "" || strings.ContainsAny(*value, ",\"\r\n") {
 					fields[i] = `"` + strings.ReplaceAll(*value, `"`, `""`) + `"`
 				}
 			}
 			data.WriteString(strings.Join(fields, ",") + lineEnd)
 		}
-		if got, err := DigestCSV(columns, strings.NewReader(data.String())); got != want.digest || err != nil {
+		// The small buffer makes values straddle its end.
+		if got, err := DigestCSV(columns, bufio.NewReaderSize(strings.NewReader(data.String()), 16)); got != want.digest || err != nil {
 			t.Fatalf("%q: got %v, %v", data.String(), got, err)
 		}
 	})

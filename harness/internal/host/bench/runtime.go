@@ -80,7 +80,7 @@ func needsEngine(spec experiment.Spec, options Options) bool {
 	namesImage := func(server results.Server) bool { return server.Image+server.Base != "" }
 	return spec.Runtime() != "" || spec.RemoteClients() || options.Provide != nil ||
 		slices.ContainsFunc(spec.Servers(results.RuntimeDocker), namesImage) ||
-		slices.ContainsFunc(spec.Clients(), func(client results.Client) bool { return client.Custom })
+		slices.ContainsFunc(spec.Clients(), results.Client.HasImage)
 }
 
 // fallBack chooses the local runtime on a machine that has no engine.

@@ -95,7 +95,10 @@ func referenceOf(result verdict.Result, bundled bool, log io.Writer) (experiment
 		return err == nil
 	}
 	hasClient := func(name string) bool {
-		return slices.Contains(experiment.ClientNames(), name) || bundled && record.Plan.Client(name).Custom
+		if record.Plan.Client(name).Custom {
+			return bundled
+		}
+		return slices.Contains(experiment.ClientNames(), name)
 	}
 	selection, err := result.Select(hasWorkload, hasClient)
 	if len(selection.Lacking) > 0 {

@@ -129,7 +129,7 @@ func (r *Runtime) findImages(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := r.findOwnClients(ctx, ready); err != nil {
+	if err := r.findClientImages(ctx, ready); err != nil {
 		return err
 	}
 	if ready.Client != "" {

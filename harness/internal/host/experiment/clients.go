@@ -9,55 +9,6 @@ import (
 	"flightbench/harness/internal/protocol"
 )
 
-// Catalogue returns the built-in clients, in the order of a report. Each Driver is one file of guest/clients.
-func Catalogue() []results.Client {
-	return []results.Client{{
-		Name: "flight", Class: results.FlightClass, Summary: "Flight SQL through arrow-go",
-		Driver: "flight", Inserts: true, Concurrent: true, Effort: 0.5,
-	}, {
-		Name: "flight-executor", Class: results.FlightClass, Summary: "the same, with the adapter's page scan off",
-		Driver: "flight", Variant: "page scan off", Settings: []results.Setting{{Name: "arrow_flight_sql.page_scan", Value: "off"}},
-		Needs: []results.Need{results.NeedsPageScan}, Effort: 0.55,
-	}, {
-		Name: "flight-compressed", Class: results.FlightClass, Summary: "Flight SQL, with the compression that the adapter finds best",
-		Driver: "flight", Variant: "compressed", Settings: []results.Setting{{Name: "arrow_flight_sql.compression", Value: "auto"}},
-		Needs: []results.Need{results.NeedsBuiltinAdapter}, OnlyLinked: true, Effort: 0.7,
-	}, {
-		Name: "flight-parallel", Class: results.FlightClass, Summary: "Flight SQL, with a scan shared among one worker per server CPU",
-		Driver: "flight-parallel", Variant: "parallel scan", Needs: []results.Need{results.NeedsBuiltinAdapter}, OnlyParallel: true, Effort: 0.5,
-	}, {
-		Name: "libpq", Class: results.StandardClass, Summary: "a C program on libpq", Reference: true, LeavesText: true,
-		Driver: "libpq", Helper: protocol.LibpqProgram, Inserts: true, Concurrent: true, Effort: 1.1,
-	}, {
-		Name: "psql", Class: results.StandardClass, Summary: `psql, by its \timing`, LeavesText: true,
-		Driver: "psql", Helper: "psql", Inserts: true, Effort: 1.35,
-	}, {
-		Name: "pgx", Class: results.StandardClass, Summary: "pgx in binary format, decoded to Arrow",
-		Driver: "pgx", Inserts: true, Concurrent: true, Effort: 0.9,
-	}, {
-		Name: "copy", Class: results.StandardClass, Summary: "binary COPY, decoded to Arrow",
-		Driver: "copy", Needs: []results.Need{results.NeedsBinaryTypes}, Inserts: true, Concurrent: true, Effort: 0.9,
-	}, {
-		Name: "copy-parallel", Class: results.StandardClass, Summary: "binary COPY over ctid ranges, one connection per server CPU",
-		Driver: "copy-parallel", Needs: []results.Need{results.NeedsBinaryTypes, results.NeedsPlainScan}, Effort: 0.9,
-	}, {
-		Name: "floor", Class: results.BaselineClass, Summary: "the executor, with its output thrown away",
-		Driver: "floor", Check: results.CheckCount, Effort: 0.2,
-	}, {
-		Name: "wire", Class: results.BaselineClass, Summary: "the result's size in Arrow, over a bare socket",
-		Driver: "wire", Check: results.CheckBytes, Needs: []results.Need{results.NeedsSender}, Effort: 0.2,
-	}}
-}
-
-// ClientNames lists the catalogue.
-func ClientNames() []string {
-	var names []string
-	for _, client := range Catalogue() {
-		names = append(names, client.Name)
-	}
-	return names
-}
-
 func chooseClients(draft *results.Plan, request Request, reference Reference) (err error) {
 	names := splitList(request.Clients)
 	if request.Clients == "" {
@@ -66,8 +17,10 @@ func chooseClients(draft *results.Plan, request Request, reference Reference) (e
 		}
 	}
 	named := len(names) > 0 || request.Clients != ""
-	if draft.Clients = Catalogue(); named {
-		if draft.Clients, err = findClients(names, request, reference); err != nil {
+	draft.Clients = slices.DeleteFunc(Catalogue(), func(client results.Client) bool { return client.OnlyNamed })
+	if named {
+		draft.Clients, err = findClients(names, request, reference)
+		if err != nil {
 			return fmt.Errorf("-clients: %w", err)
 		}
 	}
@@ -128,6 +81,8 @@ func unfitForPlan(client results.Client, p results.Plan, c results.Case) string 
 		return "it reads no table, so it has no cold cache"
 	case c.Cache == results.ColdCache && p.Workload(c.Workload).Insert:
 		return "an insert reads no table, so it has no cold cache"
+	case slices.Contains(client.Needs, results.NeedsTCP) && c.Network == results.UnixNetwork:
+		return "it cannot use the server's Unix socket"
 	case p.Workload(c.Workload).Insert && !client.Inserts:
 		return "it only reads"
 	case c.Connections > 0 && p.Workload(c.Workload).Insert:

@@ -1,11 +1,14 @@
 package experiment
 
 import (
+	"io/fs"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/docker/go-units"
 
+	"flightbench"
 	"flightbench/harness/internal/host/results"
 )
 
@@ -30,5 +33,30 @@ func TestSharedCPUsBringTheParallelScan(t *testing.T) {
 	p, err := makePlan(Request{Sizes: "1", Conditions: ConditionValues{"pinning": {"apart", "shared"}}}, results.Plan{}, machine(2, 1, 8*units.GiB))
 	if err != nil || slices.Contains(p.Cases[0].Clients, "flight-parallel") || !slices.Contains(p.Cases[1].Clients, "flight-parallel") {
 		t.Errorf("got %v, %v", p.Cases, err)
+	}
+}
+
+func TestWhichClientsRunByDefault(t *testing.T) {
+	for serverCPUs, want := range map[string]string{
+		"0":   "flight flight-executor libpq psql pgx copy",
+		"0,1": "flight flight-executor flight-parallel libpq psql pgx copy copy-parallel",
+	} {
+		request := Request{Sizes: "1", ServerResources: results.Resources{CPUs: serverCPUs}}
+		p, err := makePlan(request, results.Plan{}, machine(4, 1, 8*units.GiB))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(p.Cases[0].Clients, " "); got != want {
+			t.Errorf("on CPUs %s: got %s, want %s", serverCPUs, got, want)
+		}
+	}
+}
+
+func TestEveryClientInAnotherLanguageHasItsFolder(t *testing.T) {
+	for _, client := range Catalogue() {
+		_, err := fs.Stat(flightbench.Sources(), "images/clients/"+client.Name+"/Dockerfile")
+		if client.HasImage() != (err == nil) || (client.Holds == "") != (client.Class == results.BaselineClass) {
+			t.Errorf("%+v: %v", client, err)
+		}
 	}
 }

@@ -42,8 +42,12 @@ func tableBytes(c results.Case, w results.Workload) float64 {
 	return float64(c.Rows) * w.PerRow.TableBytes
 }
 
-func clientBytes(c results.Case, w results.Workload) float64 {
-	return float64(c.Rows)*w.PerRow.ClientBytes*float64(max(c.Connections, 1)) + float64(c.Connections*clientConnection)
+func clientBytes(p results.Plan, c results.Case, w results.Workload) float64 {
+	copies := float64(max(c.Connections, 1))
+	for _, name := range c.Clients {
+		copies = max(copies, p.Client(name).MemoryFactor)
+	}
+	return float64(c.Rows)*w.PerRow.ClientBytes*copies + float64(c.Connections*clientConnection)
 }
 
 func mostConnections(p results.Plan) (most int) {
@@ -95,7 +99,7 @@ func serverMemory(p results.Plan, wanted demand) *memorySide {
 }
 
 func clientMemory(p results.Plan, wanted demand) *memorySide {
-	result, id := largest(p, clientBytes)
+	result, id := largest(p, func(c results.Case, w results.Workload) float64 { return clientBytes(p, c, w) })
 	return &memorySide{
 		flag: "-clientmemory", name: "the client", count: 1,
 		given: wanted.given.MemoryBytes, recorded: wanted.recorded.MemoryBytes,

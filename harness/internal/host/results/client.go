@@ -1,5 +1,7 @@
 package results
 
+import "flightbench/harness/internal/protocol"
+
 // Class says on which side of the comparison a client stands.
 type Class string
 
@@ -22,6 +24,7 @@ const (
 	NeedsBuiltinAdapter Need = "own-adapter"  // ours, whose settings it uses
 	NeedsBinaryTypes    Need = "binary-types" // a binary form for every column
 	NeedsPlainScan      Need = "plain-scan"   // a query that can be split by ctid
+	NeedsTCP            Need = "tcp"          // since its driver cannot reach an abstract Unix socket
 	NeedsSender         Need = "sender"       // a process on the server's CPUs, in place of the server
 )
 
@@ -43,6 +46,9 @@ type Client struct {
 	Summary string `json:"summary,omitempty"`
 	// Reference marks the client that every speed-up is also given against.
 	Reference bool `json:"baseline,omitempty"`
+	// Holds is the form in which the client has a result when its clock stops, such as "Arrow columns".
+	// It is empty for a baseline, for a custom client, and in runs of earlier releases.
+	Holds string `json:"holds,omitempty"`
 	// LeavesText means that it does not parse the values that it reads.
 	LeavesText bool `json:"leaves_text,omitempty"`
 
@@ -55,6 +61,8 @@ type Client struct {
 	Custom bool   `json:"own,omitempty"`
 	Image  string `json:"image,omitempty"`
 	Folder string `json:"-"`
+	// OnlyNamed leaves it out unless it was asked for by name.
+	OnlyNamed bool `json:"-"`
 	// OnlyLinked leaves it out of the cases without a link, unless it was asked for by name.
 	OnlyLinked bool `json:"-"`
 	// OnlyParallel leaves it out where the server has one CPU, unless it was asked for by name.
@@ -70,4 +78,11 @@ type Client struct {
 	Check      Check `json:"check,omitempty"`
 	// Effort scales PerRow.SampleMicroseconds.
 	Effort float64 `json:"effort,omitempty"`
+	// MemoryFactor scales PerRow.ClientBytes, for a client that makes an object of every value.
+	MemoryFactor float64 `json:"memory_factor,omitempty"`
+}
+
+// HasImage reports whether the client is a program in an image of its own.
+func (c Client) HasImage() bool {
+	return c.Driver == protocol.ChildDriver
 }

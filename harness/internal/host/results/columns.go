@@ -53,6 +53,9 @@ var columns = slices.Concat([]column{
 	measured("p95_seconds", func(s *Sample) *float64 { return &s.P95Seconds }),
 	measured("p99_seconds", func(s *Sample) *float64 { return &s.P99Seconds }),
 	counted("server_read_bytes", func(s *Sample) *int64 { return &s.ServerReadBytes }),
+	measured("gateway_cpu_seconds", func(s *Sample) *float64 { return &s.GatewayCPUSeconds }),
+	textColumn("scan", func(s *Sample) *string { return &s.Scan }),
+	textColumn("shared_memory", func(s *Sample) *string { return &s.SharedMemory }),
 	encryptedColumn,
 })
 

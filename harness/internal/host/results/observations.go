@@ -27,6 +27,8 @@ type ObservedCase struct {
 	Skipped []Skip `json:"skipped,omitempty"`
 	// Notes say, a sentence each, what was not checked or not done.
 	Notes []string `json:"notes,omitempty"`
+	// Plan is the query's EXPLAIN, without costs. It is empty for an insert, and in runs of earlier releases.
+	Plan string `json:"plan,omitempty"`
 	// Settings are those not at their default in a session like the measured ones.
 	// FlightSettings are those that have another value in a Flight session.
 	Settings       []Setting `json:"settings,omitempty"`

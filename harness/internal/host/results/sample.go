@@ -27,6 +27,13 @@ const (
 	EncryptionUnknown Encryption = ""
 )
 
+const (
+	// PageScan is the Scan of a query that was read wholly by the page scan.
+	PageScan = "page scan"
+	// NoSharedMemory is the SharedMemory of a session whose gateway needed it and could not get it.
+	NoSharedMemory = "unavailable"
+)
+
 // A Sample is one client's turn at one case on one server: a fresh process and
 // connection. A figure that could not be measured is zero.
 type Sample struct {
@@ -46,9 +53,11 @@ type Sample struct {
 	// CPU time and traffic cover the first two queries together.
 	ClientCPUSeconds float64
 	ServerCPUSeconds float64
-	WireBytes        int64 // both ways, through a link
-	ClientPeakBytes  int64
-	ServerPeakBytes  int64 // anonymous memory, so shared buffers do not count
+	// GatewayCPUSeconds is the part of ServerCPUSeconds that our adapter's gateway used. The rest is PostgreSQL's.
+	GatewayCPUSeconds float64
+	WireBytes         int64 // both ways, through a link
+	ClientPeakBytes   int64
+	ServerPeakBytes   int64 // anonymous memory, so shared buffers do not count
 	// ServerReadBytes is what the server read from storage during the whole sample.
 	ServerReadBytes int64
 
@@ -68,6 +77,11 @@ type Sample struct {
 	OtherCPUSeconds  float64 // used by processes that are not the run's
 	ThrottledSeconds float64
 	SwappedBytes     int64 // swapped in or out
+
+	// Scan is how our adapter read the rows for a Flight client: PageScan, or another method, a colon and the reason.
+	Scan string
+	// SharedMemory says whether the gateway shared memory with the backend: "in use", "not needed" or NoSharedMemory.
+	SharedMemory string
 
 	Encryption Encryption
 	Status     Status

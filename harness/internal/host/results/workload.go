@@ -53,7 +53,7 @@ type File struct {
 // forecasts the run's time, and enters no result.
 type PerRow struct {
 	TableBytes  float64 `json:"table_bytes" toml:"table_bytes"`
-	ClientBytes float64 `json:"client_bytes" toml:"client_bytes"` // in the hungriest client
+	ClientBytes float64 `json:"client_bytes" toml:"client_bytes"` // in libpq, or in Arrow if that takes more
 	WireBytes   float64 `json:"wire_bytes" toml:"wire_bytes"`
 	// SampleMicroseconds is for a whole sample of a client whose Effort is 1.
 	SampleMicroseconds float64 `json:"sample_microseconds" toml:"sample_microseconds"`

@@ -45,6 +45,7 @@ func (s *serverRunner) observeCase(c results.Case) results.ObservedCase {
 	observed := results.ObservedCase{
 		CaseID:         c.On(s.server.Name),
 		Notes:          s.prepared.Notes,
+		Plan:           s.prepared.Plan,
 		Result:         &results.Size{Rows: s.prepared.Expected.Rows, Bytes: s.prepared.ArrowBytes},
 		Settings:       settings(s.session.Settings),
 		FlightSettings: settings(s.session.FlightSettings),

@@ -171,6 +171,8 @@ func (s *serverRunner) fill(sample *results.Sample, measured protocol.Sample) {
 	sample.FirstSeconds, sample.Seconds = measured.First.Seconds, measured.Second.Seconds
 	sample.ClientCPUSeconds, sample.ClientPeakBytes = measured.CPUSeconds(), measured.PeakMemoryBytes
 	sample.ServerCPUSeconds, sample.WireBytes = max(measured.ServerCPUSeconds, 0), measured.WireBytes
+	sample.GatewayCPUSeconds = min(max(measured.GatewayCPUSeconds, 0), sample.ServerCPUSeconds)
+	sample.Scan, sample.SharedMemory = measured.Scan, measured.SharedMemory
 	if load := measured.LoadTest; load != nil {
 		sample.QueriesPerSecond = float64(load.Queries) / load.Seconds
 		sample.P50Seconds, sample.P95Seconds, sample.P99Seconds = load.P50Seconds, load.P95Seconds, load.P99Seconds

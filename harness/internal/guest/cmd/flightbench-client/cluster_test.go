@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -102,8 +103,10 @@ func installPrograms(dir string) error {
 	if _, missing := os.Stat(filepath.Join(includes, "libpq-fe.h")); err != nil || missing != nil {
 		return errors.Join(errMissing, err, missing)
 	}
-	return runCommand(exec.Command("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-I"+includes,
-		"-o", filepath.Join(dir, protocol.LibpqProgram), "../flightbench-libpq/main.c", "-lpq"))
+	sources, _ := filepath.Glob("../flightbench-libpq/*.c")
+	flags := []string{"-O2", "-Wall", "-Wextra", "-Werror", "-I" + includes, "-lpq"}
+	target := []string{"-o", filepath.Join(dir, protocol.LibpqProgram)}
+	return runCommand(exec.Command("cc", slices.Concat(sources, flags, target)...))
 }
 
 func startPostgres(dir string) (*exec.Cmd, error) {

@@ -69,7 +69,7 @@ func TestQueriesThatWereNeverSentCountAsLate(t *testing.T) {
 func TestEachClientBindsParameters(t *testing.T) {
 	w := results.Workload{
 		Name: "mine", Custom: true, Query: "SELECT $2 AS name, date '2020-01-01' + n AS day FROM generate_series(1, $1::int) AS n WHERE $3 < 2.5",
-		Parameters: [][]string{{"3", `it's \ "é"`, "1.5"}, {"0", "x", "1"}, {"70", "", "-2"}},
+		Parameters: [][]string{{"3", `it's \ "é"`, "1.5"}, {"0", "x", "1"}, {"1", "<&>\n\t\x01\u2028😀],}", "1"}, {"70", "", "-2"}},
 	}
 	request := protocol.Prepare{Workload: workload.ForClient(w, 0, 0), UsersServer: true}
 	prepared := prepare(t, postgres, request)

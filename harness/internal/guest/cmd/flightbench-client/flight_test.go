@@ -17,9 +17,11 @@ func TestFlightNeedsNoExtras(t *testing.T) {
 	}
 	// One message of more than gRPC's default limit.
 	large := prepare(t, server, protocol.Prepare{Workload: usersQuery("SELECT generate_series(1, 1100000)").Workload})
-	_, err := sampleAndCheck(server, "flight", large, adapter)
-	must(t, err)
-	_, err = sampleAndCheck(server, "flight-executor", large, adapter)
+	for _, client := range []string{"flight", "adbc"} {
+		_, err := sampleAndCheck(server, client, large, adapter)
+		must(t, err)
+	}
+	_, err := sampleAndCheck(server, "flight-executor", large, adapter)
 	wantError(t, err, "no page scan")
 }
 

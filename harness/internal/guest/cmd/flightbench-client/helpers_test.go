@@ -108,12 +108,12 @@ func sampleAndCheck(server protocol.Server, client string, prepared protocol.Cas
 	return *answer.Sample, job.Verify(*answer.Sample, after.Inserted)
 }
 
-// checkClients samples every client that can serve the case, and returns their names.
+// checkClients samples every client that can serve the case and needs no image, and returns their names.
 func checkClients(t tester, server protocol.Server, prepared protocol.Case, adapter protocol.Adapter) string {
 	t.Helper()
 	var served []string
 	for _, client := range experiment.Catalogue() {
-		if experiment.Unfit(client, prepared, adapter) != "" || prepared.Insert && !client.Inserts {
+		if client.HasImage() || experiment.Unfit(client, prepared, adapter) != "" || prepared.Insert && !client.Inserts {
 			continue
 		}
 		sample, err := sampleAndCheck(server, client.Name, prepared, adapter)

@@ -12,9 +12,8 @@ import (
 	"flightbench/harness/internal/protocol"
 )
 
-// A transcript is what psql prints, unaligned with NUL as both separators, and
-// what the libpq program prints too: every value followed by a NUL, a line
-// "Time: 1.234 ms" for each timed statement, and a line with endMark.
+// psql prints its rows unaligned, with a NUL after every value. It then prints a line "Time: 1.234 ms"
+// for each statement, and a line with endMark.
 //
 // A value that equals nullMark, or holds the line with endMark, fails its sample; it cannot make one pass.
 const (
@@ -22,22 +21,20 @@ const (
 	endMark  = "flightbench-end-6f1c9b7e"
 )
 
-const transcriptBufferBytes = 1 << 20
-
-type transcriptReader struct {
+type psqlOutput struct {
 	source io.Reader
 	buffer []byte // what has been read and not yet parsed
 }
 
-func newTranscriptReader(source io.Reader) *transcriptReader {
-	return &transcriptReader{source: source, buffer: make([]byte, 0, transcriptBufferBytes)}
+func newPsqlOutput(source io.Reader) *psqlOutput {
+	return &psqlOutput{source: source, buffer: make([]byte, 0, pipeBytes)}
 }
 
 // await blocks until there is more output.
-func (r *transcriptReader) await() error {
-	r.buffer = slices.Grow(r.buffer, 4096)
-	count, err := io.ReadAtLeast(r.source, r.buffer[len(r.buffer):cap(r.buffer)], 1)
-	r.buffer = r.buffer[:len(r.buffer)+count]
+func (o *psqlOutput) await() error {
+	o.buffer = slices.Grow(o.buffer, 4096)
+	count, err := io.ReadAtLeast(o.source, o.buffer[len(o.buffer):cap(o.buffer)], 1)
+	o.buffer = o.buffer[:len(o.buffer)+count]
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
@@ -45,28 +42,29 @@ func (r *transcriptReader) await() error {
 }
 
 // read digests the values up to the next endMark, and adds up the times.
-func (r *transcriptReader) read(columns []protocol.Column) (timing protocol.Timing, err error) {
-	values := values.NewTextDigest(columns)
+func (o *psqlOutput) read(columns []protocol.Column) (timing protocol.Timing, err error) {
+	digest := values.NewTextDigest(columns)
 	for {
-		rest := r.buffer
+		rest := o.buffer
 		for end := bytes.IndexByte(rest, 0); end >= 0; end = bytes.IndexByte(rest, 0) {
 			if string(rest[:end]) == nullMark {
-				values.AddNull()
-			} else if err := values.Add(rest[:end]); err != nil {
+				digest.AddNull()
+			} else if err := digest.Add(rest[:end]); err != nil {
 				return timing, err
 			}
 			rest = rest[end+1:]
 		}
 		if times, ended := bytes.CutSuffix(rest, []byte(endMark+"\n")); ended {
-			r.buffer = r.buffer[:0]
-			if timing.Seconds, err = sumTimes(string(times)); err != nil {
+			o.buffer = o.buffer[:0]
+			timing.Seconds, err = sumTimes(string(times))
+			if err != nil {
 				return timing, err
 			}
-			timing.Received, err = values.Digest()
+			timing.Received, err = digest.Digest()
 			return timing, err
 		}
-		r.buffer = r.buffer[:copy(r.buffer, rest)]
-		if err := r.await(); err != nil {
+		o.buffer = o.buffer[:copy(o.buffer, rest)]
+		if err := o.await(); err != nil {
 			return timing, err
 		}
 	}

@@ -17,7 +17,8 @@ import (
 
 // runScript takes one timing of a user's client that is a shell script. It logs in and reads the query first.
 func runScript(t *testing.T, script string) (protocol.Timing, error) {
-	c := &ownClient{program: []string{"sh", "-c", `took() { echo '{"seconds": 1e-6}'; }; read -r login; took; read -r query; ` + script}}
+	const prelude = `took() { echo '{"seconds": 1e-6}'; }; read -r login; took; read -r query; `
+	c := &child{program: []string{"sh", "-c", prelude + script}}
 	c.target = fixture.Target{Server: protocol.Server{URL: "postgres://me@127.0.0.1:1/db"}}
 	c.Case.Columns = []protocol.Column{{Kind: protocol.Text}}
 	defer c.close(t.Context())
@@ -37,18 +38,24 @@ func TestRowsComeBackAsCSVOrAsArrow(t *testing.T) {
 	}
 	asArrow, arrowErr := runScript(t, fmt.Sprintf(`took; echo '{"format": "arrow", "bytes": %d}'; cat '%s'`, stream.Len(), path))
 	asCSV, csvErr := runScript(t, `took; echo '{"format": "csv", "bytes": 12}'; printf '"a,b"\n"a,b"\n'`)
+	inParts, err := runScript(t, `took; echo '{"format": "csv", "bytes": 6, "more": true}'; echo '"a,b"'
+		echo '{"format": "csv", "bytes": 6}'; echo '"a,b"'`)
+	if err != nil || inParts.Received != asCSV.Received {
+		t.Errorf("in parts, got %+v, %v", inParts, err)
+	}
 	if arrowErr != nil || csvErr != nil || asArrow.Received != asCSV.Received || asCSV.Received.Rows != 2 || asCSV.Seconds != 1e-6 {
 		t.Errorf("got %+v, %v and %+v, %v", asArrow, arrowErr, asCSV, csvErr)
 	}
 }
 
-func TestABreachOfTheProtocolIsNamed(t *testing.T) {
+func TestProtocolErrorsAreNamed(t *testing.T) {
 	for script, want := range map[string]string{
 		`exit 3`:                                                 "ended with exit status 3",
 		`echo starting`:                                          `got "starting\n"`,
 		`echo '{"time": 1}'`:                                     "must first say how long",
 		`echo '{"seconds": 4000}'`:                               "another unit",
 		`echo '{"error": "no such table"}'`:                      "no such table",
+		`took; echo '{"done": true}'`:                            "must announce its rows",
 		`took; echo '{"format": "xml"}'`:                         "must announce its rows",
 		`took; echo '{"format":"csv","bytes":9}'`:                "ended 9 short",
 		`took; echo '{"format":"csv","bytes":4}'; echo a,b`:      "row 1: it does not have 1 values",

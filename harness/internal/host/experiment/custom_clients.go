@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -15,31 +14,36 @@ import (
 
 // findClients returns the built-in clients among the names, in the catalogue's order, and then the user's.
 func findClients(names []string, request Request, reference Reference) ([]results.Client, error) {
+	// An earlier release's custom client may have a name that is now in the catalogue.
+	isStoredCustom := func(name string) bool { return request.Clients == "" && reference.Record.Plan.Client(name).Custom }
 	clients := slices.DeleteFunc(Catalogue(), func(client results.Client) bool {
-		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, client.Name) })
+		isNamed := slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, client.Name) })
+		return !isNamed || isStoredCustom(client.Name)
 	})
 	for _, name := range distinct(names, func(name string) string { return name }) {
-		if slices.Contains(ClientNames(), strings.ToLower(name)) {
+		if slices.Contains(ClientNames(), strings.ToLower(name)) && !isStoredCustom(name) {
 			continue
 		}
-		own, err := ownClient(name, request, reference)
+		custom, err := customClient(name, request, reference)
 		if err != nil {
 			return nil, err
 		}
-		if request.Runtime == results.RuntimeLocal {
-			return nil, errors.New("a client of your own runs in a container, so it does not go with -runtime=local")
+		if slices.ContainsFunc(clients, func(other results.Client) bool { return other.Name == custom.Name }) {
+			return nil, fmt.Errorf("two clients are named %q: rename one", custom.Name)
 		}
-		if slices.ContainsFunc(clients, func(other results.Client) bool { return other.Name == own.Name }) {
-			return nil, fmt.Errorf("two clients are named %q: rename one", own.Name)
-		}
-		clients = append(clients, own)
+		clients = append(clients, custom)
+	}
+	if i := slices.IndexFunc(clients, results.Client.HasImage); i >= 0 && request.Runtime == results.RuntimeLocal {
+		return nil, fmt.Errorf("%s runs in a container, so it does not go with -runtime=local", clients[i].Name)
 	}
 	return clients, nil
 }
 
-// ownClient takes a name for a folder, for an image, or for a client that a bundle brings.
-func ownClient(name string, request Request, reference Reference) (results.Client, error) {
-	client := results.Client{Class: results.UnknownClass, Custom: true, Driver: protocol.CustomDriver, Summary: "a client of the user's own", Effort: 3}
+// customClient takes a name for a folder, for an image, or for a client that a bundle brings.
+func customClient(name string, request Request, reference Reference) (results.Client, error) {
+	client := results.Client{
+		Class: results.UnknownClass, Summary: "a custom client", Custom: true, Driver: protocol.ChildDriver, Effort: 3,
+	}
 	folder := Within(request.ClientsDir, name)
 	_, noFolder := os.Stat(folder)
 	_, noDockerfile := os.Stat(filepath.Join(folder, "Dockerfile"))
@@ -61,7 +65,8 @@ func ownClient(name string, request Request, reference Reference) (results.Clien
 		client.Image = name
 		client.Name, _, _ = strings.Cut(strings.ReplaceAll(path.Base(name), "@", ":"), ":")
 	default:
-		return client, fmt.Errorf("unknown client %q: choose from %s, or name a folder with a Dockerfile, or an image with its tag", name, strings.Join(ClientNames(), ", "))
+		return client, fmt.Errorf("unknown client %q: choose from %s, "+
+			"or name a folder with a Dockerfile, or an image with its tag", name, strings.Join(ClientNames(), ", "))
 	}
 	if slices.Contains(ClientNames(), client.Name) {
 		client.Name = "own-" + client.Name // results are matched by name

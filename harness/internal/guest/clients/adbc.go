@@ -1,0 +1,160 @@
+package clients
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+
+	"github.com/apache/arrow-adbc/go/adbc"
+	adbcflight "github.com/apache/arrow-adbc/go/adbc/driver/flightsql"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightbench/harness/internal/guest/fixture"
+	"flightbench/harness/internal/protocol"
+)
+
+func init() {
+	drivers["adbc"] = func(t task) client { return &adbcClient{task: t} }
+}
+
+// adbcClient is ADBC's Flight SQL driver, with only the options that Python and R can give it too.
+type adbcClient struct {
+	task
+	thisProcess
+	database adbc.Database
+	conn     adbc.Connection
+	// prepared is made by the first query that takes parameters, and kept.
+	prepared adbc.Statement
+}
+
+func (c *adbcClient) connect(ctx context.Context) (float64, error) {
+	login, err := c.target.Login()
+	if err != nil {
+		return 0, err
+	}
+	options, err := adbcOptions(login)
+	if err != nil {
+		return 0, err
+	}
+	timing, err := timed(func() (err error) {
+		c.database, err = adbcflight.NewDriver(memory.DefaultAllocator).NewDatabase(options)
+		if err == nil {
+			c.conn, err = c.database.Open(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, setting := range append(login.Settings, c.Settings...) {
+		if _, err := c.query(ctx, fixture.SetConfig(setting)); err != nil {
+			return 0, fmt.Errorf("set %s in the Flight session: %w", setting.Name, err)
+		}
+	}
+	return timing.Seconds, nil
+}
+
+func adbcOptions(login protocol.ChildLogin) (map[string]string, error) {
+	options := map[string]string{
+		adbc.OptionKeyURI:               login.Flight,
+		adbc.OptionKeyUsername:          login.User,
+		adbc.OptionKeyPassword:          login.Password,
+		adbcflight.OptionWithMaxMsgSize: fmt.Sprint(math.MaxInt32),
+
+		adbcflight.OptionRPCCallHeaderPrefix + fixture.DatabaseHeader: cmp.Or(login.Database, login.User),
+	}
+	address, err := url.Parse(login.URL)
+	if err != nil {
+		return nil, err
+	}
+	// The adapter shares PostgreSQL's certificate, and is trusted as far as sslmode trusts PostgreSQL.
+	switch mode, roots := address.Query().Get("sslmode"), address.Query().Get("sslrootcert"); {
+	case mode != "verify-ca" && mode != "verify-full":
+		options[adbcflight.OptionSSLSkipVerify] = adbc.OptionValueEnabled
+	case roots != "" && roots != "system":
+		certificates, err := os.ReadFile(roots)
+		if err != nil {
+			return nil, err
+		}
+		options[adbcflight.OptionSSLRootCerts] = string(certificates)
+	}
+	return options, nil
+}
+
+func (c *adbcClient) run(ctx context.Context, set int) (protocol.Timing, error) {
+	if c.Case.Insert {
+		return timed(func() error { return c.insert(ctx) })
+	}
+	parameters := c.Case.Binding(set).Values
+	if len(parameters) == 0 {
+		return c.timedRead(func() ([]arrow.RecordBatch, error) { return c.query(ctx, c.Case.Query) })
+	}
+	row := textRow(parameters)
+	return c.timedRead(func() ([]arrow.RecordBatch, error) { return c.readPrepared(ctx, row) })
+}
+
+func (c *adbcClient) query(ctx context.Context, text string) ([]arrow.RecordBatch, error) {
+	statement, err := c.conn.NewStatement()
+	if err != nil {
+		return nil, err
+	}
+	defer statement.Close()
+	if err := statement.SetSqlQuery(text); err != nil {
+		return nil, err
+	}
+	return readStatement(ctx, statement)
+}
+
+func (c *adbcClient) readPrepared(ctx context.Context, parameters arrow.RecordBatch) ([]arrow.RecordBatch, error) {
+	if c.prepared == nil {
+		statement, err := c.conn.NewStatement()
+		if err != nil {
+			return nil, err
+		}
+		c.prepared = statement
+		if err := errors.Join(statement.SetSqlQuery(c.Case.Query), statement.Prepare(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.prepared.Bind(ctx, parameters); err != nil {
+		return nil, err
+	}
+	return readStatement(ctx, c.prepared)
+}
+
+func readStatement(ctx context.Context, statement adbc.Statement) ([]arrow.RecordBatch, error) {
+	reader, _, err := statement.ExecuteQuery(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return fixture.ReadBatches(reader)
+}
+
+func (c *adbcClient) insert(ctx context.Context) error {
+	rows, err := array.NewRecordReader(c.rows[0].Schema(), c.rows)
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	_, err = adbc.IngestStream(ctx, c.conn, rows, fixture.InsertTable, adbc.OptionValueIngestModeAppend,
+		adbc.IngestStreamOptions{})
+	return err
+}
+
+func (c *adbcClient) close(context.Context) {
+	if c.prepared != nil {
+		c.prepared.Close()
+	}
+	if c.conn != nil {
+		c.conn.Close()
+	}
+	if c.database != nil {
+		c.database.Close()
+	}
+}
