@@ -30,7 +30,7 @@ func Bench(ctx context.Context,
 	clientcpus *string, // the clients' CPUs (default: as many other cores)
 	clientengine *string, // run the clients on this Docker context or address, with the real network between them and the server
 	clientmemory *string, // a client's memory (default: 40% of the machine's)
-	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
+	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, adbc, libpq, psql, pgx, copy, copy-parallel, psycopg, asyncpg, pgjdbc, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
 	config *string, // tuned (the default), stock or both: stock keeps PostgreSQL's settings, and tables as loaded and analysed
 	connections *string, // measure throughput and latency in a load test on so many connections, like 1,8,32
 	detail *bool, // print every table before the answer
@@ -113,7 +113,7 @@ func Reproduce(ctx context.Context,
 	clientcpus *string, // the clients' CPUs (default: as many other cores)
 	clientengine *string, // run the clients on this Docker context or address, with the real network between them and the server
 	clientmemory *string, // a client's memory (default: 40% of the machine's)
-	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, libpq, psql, pgx, copy, copy-parallel, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
+	clients *string, // any of flight, flight-executor, flight-compressed, flight-parallel, adbc, libpq, psql, pgx, copy, copy-parallel, psycopg, asyncpg, pgjdbc, floor, wire, a folder with a Dockerfile, or an image (-dryrun shows the default)
 	config *string, // tuned (the default), stock or both: stock keeps PostgreSQL's settings, and tables as loaded and analysed
 	connections *string, // measure throughput and latency in a load test on so many connections, like 1,8,32
 	detail *bool, // print every table before the answer
