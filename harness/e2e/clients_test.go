@@ -34,7 +34,10 @@ func TestRealDriversGetTheRightAnswers(t *testing.T) {
 	if len(run.Samples) != 3*5+1 {
 		t.Errorf("%d samples, and skipped: %+v", len(run.Samples), run.Skips())
 	}
-	wantScan := map[string]string{"adbc": results.PageScan, "flight-executor": "executor: arrow_flight_sql.page_scan is off"}
+	wantScan := map[string]string{
+		"adbc":            results.PageScan,
+		"flight-executor": "executor: arrow_flight_sql.page_scan is off",
+	}
 	for _, sample := range run.Samples {
 		isFlight := run.Plan.Client(sample.Client).Class == results.FlightClass
 		if sample.Workload != "events" {

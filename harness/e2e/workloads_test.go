@@ -100,7 +100,8 @@ func TestThroughPgBouncerTheDatabaseIsOnlyRead(t *testing.T) {
 	}
 	dockerCLI(t, "exec", "--detach", server.ID, "pgbouncer", "/tmp/pgbouncer.ini")
 	eventually(t, "PgBouncer", func() bool {
-		return build.Run(build.Command(t.Context(), "docker", "exec", server.ID, "pg_isready", "-h", "127.0.0.1", "-p", pooled)) == nil
+		ready := build.Command(t.Context(), "docker", "exec", server.ID, "pg_isready", "-h", "127.0.0.1", "-p", pooled)
+		return build.Run(ready) == nil
 	})
 	bench := func(role, file string) []string {
 		return flavoured("bench", "-server=postgres://"+role+"@127.0.0.1:"+pooled+"/postgres", "-workloads="+file,

@@ -33,17 +33,20 @@ func TestRowsComeBackAsCSVOrAsArrow(t *testing.T) {
 	row := textRow([]string{"a,b"})
 	writer := ipc.NewWriter(&stream, ipc.WithSchema(row.Schema()))
 	path := filepath.Join(t.TempDir(), "rows")
-	if err := errors.Join(writer.Write(row), writer.Write(row), writer.Close(), os.WriteFile(path, stream.Bytes(), 0o644)); err != nil {
+	err := errors.Join(writer.Write(row), writer.Write(row), writer.Close(), os.WriteFile(path, stream.Bytes(), 0o644))
+	if err != nil {
 		t.Fatal(err)
 	}
-	asArrow, arrowErr := runScript(t, fmt.Sprintf(`took; echo '{"format": "arrow", "bytes": %d}'; cat '%s'`, stream.Len(), path))
+	script := fmt.Sprintf(`took; echo '{"format": "arrow", "bytes": %d}'; cat '%s'`, stream.Len(), path)
+	asArrow, arrowErr := runScript(t, script)
 	asCSV, csvErr := runScript(t, `took; echo '{"format": "csv", "bytes": 12}'; printf '"a,b"\n"a,b"\n'`)
 	inParts, err := runScript(t, `took; echo '{"format": "csv", "bytes": 6, "more": true}'; echo '"a,b"'
 		echo '{"format": "csv", "bytes": 6}'; echo '"a,b"'`)
 	if err != nil || inParts.Received != asCSV.Received {
 		t.Errorf("in parts, got %+v, %v", inParts, err)
 	}
-	if arrowErr != nil || csvErr != nil || asArrow.Received != asCSV.Received || asCSV.Received.Rows != 2 || asCSV.Seconds != 1e-6 {
+	if arrowErr != nil || csvErr != nil || asArrow.Received != asCSV.Received || asCSV.Received.Rows != 2 ||
+		asCSV.Seconds != 1e-6 {
 		t.Errorf("got %+v, %v and %+v, %v", asArrow, arrowErr, asCSV, csvErr)
 	}
 }

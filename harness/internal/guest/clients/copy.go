@@ -30,7 +30,9 @@ func (c *copyClient) run(ctx context.Context, set int) (protocol.Timing, error) 
 	})
 }
 
-func copyOut(ctx context.Context, conn *pgx.Conn, query string, columns []protocol.Column) ([]arrow.RecordBatch, error) {
+func copyOut(
+	ctx context.Context, conn *pgx.Conn, query string, columns []protocol.Column,
+) ([]arrow.RecordBatch, error) {
 	builder := values.NewBuilder(columns)
 	_, err := conn.PgConn().CopyTo(ctx, &values.CopyWriter{Builder: builder}, "COPY ("+query+") TO STDOUT (FORMAT binary)")
 	if err != nil {

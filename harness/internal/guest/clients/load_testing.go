@@ -128,7 +128,9 @@ func runLoadTest(ctx context.Context, t task, first client) (*protocol.LoadTestR
 	return summarise(*t.LoadTest, planned, tallies, start, time.Now()), nil
 }
 
-func summarise(load protocol.LoadTest, planned []schedule, tallies []tally, start, end time.Time) *protocol.LoadTestResult {
+func summarise(
+	load protocol.LoadTest, planned []schedule, tallies []tally, start, end time.Time,
+) *protocol.LoadTestResult {
 	var result protocol.LoadTestResult
 	var latencies []time.Duration
 	answers := map[protocol.Answered]bool{}

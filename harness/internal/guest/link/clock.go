@@ -29,7 +29,8 @@ func (c *Clock) SleepUntil(due time.Time) error {
 	if wait <= 0 {
 		return nil
 	}
-	if err := unix.TimerfdSettime(c.descriptor, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}, nil); err != nil {
+	once := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(wait))}
+	if err := unix.TimerfdSettime(c.descriptor, 0, &once, nil); err != nil {
 		return err
 	}
 	var expirations [8]byte

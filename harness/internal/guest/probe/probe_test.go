@@ -49,7 +49,13 @@ func TestBothCgroupVersionsReadAlike(t *testing.T) {
 			"sys/fs/cgroup/slice/cpu.stat", "usage_usec 1500000\nthrottled_usec 500000\n"),
 	} {
 		group := host.cgroup()
-		got := fmt.Sprint(host.resources(), group.anonymousBytes(), group.memoryKills(), group.cpuSeconds(), group.throttledSeconds())
+		got := fmt.Sprint(
+			host.resources(),
+			group.anonymousBytes(),
+			group.memoryKills(),
+			group.cpuSeconds(),
+			group.throttledSeconds(),
+		)
 		if want := "{2-3 4096 false} 700 2 1.5 0.5"; got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
@@ -79,13 +85,18 @@ func TestMachineInfoGroupsUsableSiblings(t *testing.T) {
 		"sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never").machineInfo()
 	m := info.Machine
 	got := fmt.Sprintln(info.Cores, m.CPUModel, m.CPUs, m.Governor, m.HugePages, m.Virtualised)
-	if want := "[{[0 2] 0 0 0 0} {[1] 0 0 0 1}] Some CPU 3 performance,powersave madvise true\n"; err != nil || got != want {
+	want := "[{[0 2] 0 0 0 0} {[1] 0 0 0 1}] Some CPU 3 performance,powersave madvise true\n"
+	if err != nil || got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestCPUUsageCountsOnlyTheNamedCPUs(t *testing.T) {
-	host := fake(t, "proc/stat", "cpu  9 9 9 9 9 9 9 9 0 0\ncpu0 900 0 0 0 0 0 0 900 0 0\ncpu1 100 20 30 777 5 6 7 25 0 0\nintr 1 2 3 4 5 6 7 8 9\n")
+	host := fake(
+		t,
+		"proc/stat",
+		"cpu  9 9 9 9 9 9 9 9 0 0\ncpu0 900 0 0 0 0 0 0 900 0 0\ncpu1 100 20 30 777 5 6 7 25 0 0\nintr 1 2 3 4 5 6 7 8 9\n",
+	)
 	if got := host.cpuUsage([]int{1}); got.BusySeconds != 1.5 || got.StealSeconds != 0.25 {
 		t.Errorf("got %+v", got)
 	}
@@ -102,7 +113,9 @@ func script(t *testing.T, body string) string {
 
 func TestSuperviseReportsHowAProgramEnded(t *testing.T) {
 	outcome, err := Supervise(t.Context(), Command{Program: script(t, "cat; echo bad >&2; exit 3"), Stdin: []byte("in")})
-	if err != nil || string(outcome.Stdout) != "in" || string(outcome.Stderr) != "bad\n" || outcome.Failure != "exit status 3" || outcome.TimedOut {
+	if err != nil || string(outcome.Stdout) != "in" || string(outcome.Stderr) != "bad\n" ||
+		outcome.Failure != "exit status 3" ||
+		outcome.TimedOut {
 		t.Errorf("got %+v, %v", outcome, err)
 	}
 	outcome, err = Supervise(t.Context(), Command{Program: script(t, "sleep 600 & wait"), Timeout: 50 * time.Millisecond})
@@ -116,8 +129,11 @@ func TestWatchSeesAChildsWork(t *testing.T) {
 		t.Skip("needs /proc")
 	}
 	// The child works until the kernel has charged it ten ticks.
-	parent := exec.CommandContext(t.Context(), script(t,
-		`read go; sh -c 'until read -r stat </proc/$$/stat; set -- $stat; [ $((${14} + ${15})) -ge 10 ]; do :; done'; echo done; read end`))
+	parent := exec.CommandContext(t.Context(), script(t, `
+		read go
+		sh -c 'until read -r stat </proc/$$/stat; set -- $stat; [ $((${14} + ${15})) -ge 10 ]; do :; done'
+		echo done
+		read end`))
 	input, _ := parent.StdinPipe()
 	output, _ := parent.StdoutPipe()
 	if err := parent.Start(); err != nil {

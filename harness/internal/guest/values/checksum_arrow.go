@@ -20,7 +20,8 @@ func DigestBatches(columns []protocol.Column, batches []arrow.RecordBatch) (prot
 	var hashes [4096]uint64
 	for _, batch := range batches {
 		if int(batch.NumCols()) != len(columns) {
-			return protocol.Digest{}, fmt.Errorf("%w: %d columns, expected %d", protocol.ErrWrongAnswer, batch.NumCols(), len(columns))
+			return protocol.Digest{}, fmt.Errorf("%w: %d columns, expected %d",
+				protocol.ErrWrongAnswer, batch.NumCols(), len(columns))
 		}
 		for start := 0; start < int(batch.NumRows()); start += len(hashes) {
 			rows := hashes[:min(len(hashes), int(batch.NumRows())-start)]

@@ -14,7 +14,9 @@ import (
 // Agreement with SQL is tested on a real server, in flightbench-client. These are the forms that only an adapter sends.
 
 // digestAfterFirst digests a slice of the values, to exercise Arrow's offsets.
-func digestAfterFirst(t *testing.T, kind protocol.Kind, dataType arrow.DataType, values string) (protocol.Digest, error) {
+func digestAfterFirst(
+	t *testing.T, kind protocol.Kind, dataType arrow.DataType, values string,
+) (protocol.Digest, error) {
 	t.Helper()
 	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	if err != nil {

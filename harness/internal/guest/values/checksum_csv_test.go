@@ -34,7 +34,8 @@ func TestCSVHasTheDigestOfItsValues(t *testing.T) {
 			data.WriteString(strings.Join(fields, ",") + lineEnd)
 		}
 		// The small buffer makes values straddle its end.
-		if got, err := DigestCSV(columns, bufio.NewReaderSize(strings.NewReader(data.String()), 16)); got != want.digest || err != nil {
+		got, err := DigestCSV(columns, bufio.NewReaderSize(strings.NewReader(data.String()), 16))
+		if got != want.digest || err != nil {
 			t.Fatalf("%q: got %v, %v", data.String(), got, err)
 		}
 	})

@@ -43,7 +43,8 @@ func (t *TextDigest) AddNull() {
 
 func (t *TextDigest) advance(row uint64) {
 	t.row = row
-	if t.next++; t.next == len(t.columns) {
+	t.next++
+	if t.next == len(t.columns) {
 		t.digest.Rows++
 		t.digest.Checksum += row
 		t.row, t.next = 0, 0

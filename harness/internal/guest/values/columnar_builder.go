@@ -46,7 +46,8 @@ func (b *Builder) AppendRow(values [][]byte) error {
 		}
 		b.bytes += len(value)
 	}
-	if b.rows++; b.rows == batchRows || b.bytes >= batchBytes {
+	b.rows++
+	if b.rows == batchRows || b.bytes >= batchBytes {
 		b.flush()
 	}
 	return nil

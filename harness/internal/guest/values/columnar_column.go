@@ -77,8 +77,11 @@ func (c *column) append(row int, value []byte) (err error) {
 	}
 	if value == nil {
 		c.appendNull(row)
-	} else if c.values, err = c.decode(c.values, value); err != nil {
-		return err
+	} else {
+		c.values, err = c.decode(c.values, value)
+		if err != nil {
+			return err
+		}
 	}
 	if c.width == 0 {
 		c.offsets = append(c.offsets, int32(len(c.values)))

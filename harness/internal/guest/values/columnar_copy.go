@@ -26,7 +26,8 @@ type CopyWriter struct {
 func (w *CopyWriter) Write(message []byte) (int, error) {
 	row := message
 	if !w.started {
-		if row, w.started = bytes.CutPrefix(row, []byte(CopyHeader)); !w.started {
+		row, w.started = bytes.CutPrefix(row, []byte(CopyHeader))
+		if !w.started {
 			return 0, errMalformedCopy
 		}
 		w.values = make([][]byte, len(w.Builder.columns))

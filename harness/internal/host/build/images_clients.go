@@ -93,7 +93,8 @@ func readContext(folder string) (files []File, err error) {
 		if err != nil || !info.Mode().IsRegular() {
 			return nil
 		}
-		if total += info.Size(); total > largestContext {
+		total += info.Size()
+		if total > largestContext {
 			return fmt.Errorf("it has more than %d MiB: build the image yourself, and name that", largestContext>>20)
 		}
 		content, err := fs.ReadFile(root, name)

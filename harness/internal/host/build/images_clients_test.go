@@ -25,7 +25,8 @@ func TestAContextIsAFoldersVisibleFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if got, err := readContext(folder); err != nil || !reflect.DeepEqual(got, append(visible, File{"linked", []byte("a"), false})) {
+	got, err := readContext(folder)
+	if err != nil || !reflect.DeepEqual(got, append(visible, File{"linked", []byte("a"), false})) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -50,7 +51,9 @@ func TestABuildForAnotherArchitectureIsRefusedEachTime(t *testing.T) {
 	}
 	builder := Builder{Engine: engine, Log: io.Discard}
 	for _, when := range []string{"just built", "built before"} {
-		if _, err := builder.buildNamed(t.Context(), "theirs", files); err == nil || !strings.Contains(err.Error(), "is for arm64") || builds.Load() != 1 {
+		_, err := builder.buildNamed(t.Context(), "theirs", files)
+		if err == nil || !strings.Contains(err.Error(), "is for arm64") ||
+			builds.Load() != 1 {
 			t.Errorf("%s: got %v after %d builds", when, err, builds.Load())
 		}
 	}

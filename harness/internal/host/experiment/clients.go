@@ -42,7 +42,7 @@ func chooseClients(draft *results.Plan, request Request, reference Reference) (e
 	}
 	draft.Cases = slices.DeleteFunc(draft.Cases, func(c results.Case) bool { return len(c.Clients) == 0 })
 	draft.Clients = slices.DeleteFunc(draft.Clients, func(client results.Client) bool {
-		return client.OnlyLinked && !slices.ContainsFunc(draft.Cases, func(c results.Case) bool { return slices.Contains(c.Clients, client.Name) })
+		return client.OnlyLinked && !anyCaseHas(draft.Cases, client.Name)
 	})
 	return nil
 }
@@ -53,20 +53,23 @@ func Parallelism(p results.Plan) int {
 	return cmp.Or(CPUs(p.ServerResources).Size(), CPUs(p.ClientResources).Size())
 }
 
-// withoutNeedlessClients drops those that were not asked for and, on one CPU, would only repeat another.
+func anyCaseHas(cases []results.Case, client string) bool {
+	return slices.ContainsFunc(cases, func(c results.Case) bool { return slices.Contains(c.Clients, client) })
+}
+
+// withoutNeedlessClients drops the clients that were not asked for and, on one CPU, would only repeat another.
 func withoutNeedlessClients(p results.Plan) results.Plan {
+	onlyParallel := func(name string) bool { return p.Client(name).OnlyParallel }
 	kept := p
 	kept.Cases = slices.Clone(p.Cases)
 	for i, c := range p.Cases {
 		if !c.ClientsNamed && Parallelism(Under(p, c.Conditions)) <= 1 {
-			kept.Cases[i].Clients = slices.DeleteFunc(slices.Clone(c.Clients), func(name string) bool { return p.Client(name).OnlyParallel })
+			kept.Cases[i].Clients = slices.DeleteFunc(slices.Clone(c.Clients), onlyParallel)
 		}
 	}
-	needless := func(name string) bool {
-		return p.Client(name).OnlyParallel && !slices.ContainsFunc(kept.Cases, func(c results.Case) bool { return slices.Contains(c.Clients, name) })
-	}
-	kept.Skipped = slices.DeleteFunc(slices.Clone(p.Skipped), func(skip results.Skip) bool { return needless(skip.Client) })
-	kept.Clients = slices.DeleteFunc(slices.Clone(p.Clients), func(client results.Client) bool { return needless(client.Name) })
+	needless := func(name string) bool { return onlyParallel(name) && !anyCaseHas(kept.Cases, name) }
+	kept.Skipped = slices.DeleteFunc(slices.Clone(p.Skipped), func(s results.Skip) bool { return needless(s.Client) })
+	kept.Clients = slices.DeleteFunc(slices.Clone(p.Clients), func(c results.Client) bool { return needless(c.Name) })
 	return kept
 }
 
@@ -86,9 +89,9 @@ func unfitForPlan(client results.Client, p results.Plan, c results.Case) string 
 	case p.Workload(c.Workload).Insert && !client.Inserts:
 		return "it only reads"
 	case c.Connections > 0 && p.Workload(c.Workload).Insert:
-		return "inserts are not measured under load"
+		return "inserts have no load test"
 	case c.Connections > 0 && !client.Concurrent:
-		return "it is not measured under load"
+		return "it does not join load tests"
 	}
 	return ""
 }
@@ -116,7 +119,13 @@ func Unfit(client results.Client, prepared protocol.Case, adapter protocol.Adapt
 
 // Measure returns the part of a job that says which client runs a case.
 func Measure(client results.Client, prepared protocol.Case, adapter protocol.Adapter) protocol.Measure {
-	job := protocol.Measure{Client: client.Name, Driver: client.Driver, Check: protocol.Check(client.Check), Case: prepared, Adapter: adapter}
+	job := protocol.Measure{
+		Client:  client.Name,
+		Driver:  client.Driver,
+		Check:   protocol.Check(client.Check),
+		Case:    prepared,
+		Adapter: adapter,
+	}
 	for _, setting := range client.Settings {
 		job.Settings = append(job.Settings, protocol.Setting(setting))
 	}

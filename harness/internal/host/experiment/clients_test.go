@@ -30,8 +30,13 @@ func TestTheParallelScanRunsByDefaultOnlyOnSeveralCPUs(t *testing.T) {
 }
 
 func TestSharedCPUsBringTheParallelScan(t *testing.T) {
-	p, err := makePlan(Request{Sizes: "1", Conditions: ConditionValues{"pinning": {"apart", "shared"}}}, results.Plan{}, machine(2, 1, 8*units.GiB))
-	if err != nil || slices.Contains(p.Cases[0].Clients, "flight-parallel") || !slices.Contains(p.Cases[1].Clients, "flight-parallel") {
+	p, err := makePlan(
+		Request{Sizes: "1", Conditions: ConditionValues{"pinning": {"apart", "shared"}}},
+		results.Plan{},
+		machine(2, 1, 8*units.GiB),
+	)
+	if err != nil || slices.Contains(p.Cases[0].Clients, "flight-parallel") ||
+		!slices.Contains(p.Cases[1].Clients, "flight-parallel") {
 		t.Errorf("got %v, %v", p.Cases, err)
 	}
 }

@@ -25,7 +25,8 @@ func folder(t *testing.T, name string, files map[string]string) string {
 	}
 	for file, content := range files {
 		path := filepath.Join(dir, file)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -115,7 +116,9 @@ func TestVariables(t *testing.T) {
 }
 
 func TestQuotesAndCommentsHideAnyText(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{";", ":rows", "'", `"`, `\`, "$$", "$", "--", "/*", "*/", "\n", "e", "é", " ", "\u00a0"})
+	pieces := rapid.SampledFrom(
+		[]string{";", ":rows", "'", `"`, `\`, "$$", "$", "--", "/*", "*/", "\n", "e", "é", " ", "\u00a0"},
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		hidden := rapid.SampledFrom([]string{
@@ -144,9 +147,11 @@ func TestEveryBuiltinStatesItsCosts(t *testing.T) {
 
 func TestOnlyTheFilesThatAScriptReadsAreTaken(t *testing.T) {
 	got, err := load(folder(t, "mine", map[string]string{
-		QueryFile:      "TABLE orders -- not :rows",
-		PrepareFile:    "-- \\i secret.txt with :rows\n\\copy orders FROM './my orders.csv' CSV\n\\i dump/all.sql\n\\copy t FROM '../outside'\nSELECT 'secret.txt', 1::rows",
-		"dump/all.sql": "\\ir part.sql", "dump/part.sql": "\\i dump/all.sql", "my orders.csv": "1,2\n", "secret.txt": "", "../outside": "",
+		QueryFile: "TABLE orders -- not :rows",
+		PrepareFile: "-- \\i secret.txt with :rows\n\\copy orders FROM './my orders.csv' CSV\n" +
+			"\\i dump/all.sql\n\\copy t FROM '../outside'\nSELECT 'secret.txt', 1::rows",
+		"dump/all.sql": "\\ir part.sql", "dump/part.sql": "\\i dump/all.sql", "my orders.csv": "1,2\n",
+		"secret.txt": "", "../outside": "",
 	}))
 	if strings.Join(got.Includes, "|") != "dump/all.sql|dump/part.sql" {
 		t.Errorf("the includes are %q", got.Includes)
@@ -155,7 +160,8 @@ func TestOnlyTheFilesThatAScriptReadsAreTaken(t *testing.T) {
 	for _, file := range got.Files {
 		names = append(names, file.Name)
 	}
-	if strings.Join(names, "|") != "my orders.csv|dump/all.sql|dump/part.sql" || err != nil || !got.Sizeless || got.Files[0].Bytes != 4 {
+	if strings.Join(names, "|") != "my orders.csv|dump/all.sql|dump/part.sql" || err != nil || !got.Sizeless ||
+		got.Files[0].Bytes != 4 {
 		t.Errorf("got %q, sizeless %t, %v", names, got.Sizeless, err)
 	}
 }
@@ -177,14 +183,22 @@ func TestSeveralQueriesShareOneScript(t *testing.T) {
 	all, err := LoadFolder(t.Context(), folder(t, "shop", map[string]string{
 		PrepareFile: "SELECT 0", "queries/a.sql": "SELECT 1", "queries/b.SQL": "SELECT :rows", "queries/notes.txt": "",
 	}))
-	if err != nil || len(all) != 2 || all[0].Name != "shop/a" || !all[0].Sizeless || all[1].Sizeless || all[1].Prepare != "SELECT 0" || all[1].QueryFile != "shop/queries/b.SQL" {
+	if err != nil || len(all) != 2 || all[0].Name != "shop/a" || !all[0].Sizeless || all[1].Sizeless ||
+		all[1].Prepare != "SELECT 0" ||
+		all[1].QueryFile != "shop/queries/b.SQL" {
 		t.Errorf("got %+v, %v", all, err)
 	}
 }
 
 func TestBadManifests(t *testing.T) {
-	for text, want := range map[string]string{"colour = 1": "unknown key colour", `check = "rows"`: "check is", "\ndirection = read": "line 2", `direction = "insert"`: "only a built-in"} {
-		if _, err := load(folder(t, "mine", map[string]string{QueryFile: "SELECT 1", manifestFile: text})); err == nil || !strings.Contains(err.Error(), want) {
+	for text, want := range map[string]string{
+		"colour = 1":           "unknown key colour",
+		`check = "rows"`:       "check is",
+		"\ndirection = read":   "line 2",
+		`direction = "insert"`: "only a built-in",
+	} {
+		_, err := load(folder(t, "mine", map[string]string{QueryFile: "SELECT 1", manifestFile: text}))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
@@ -193,14 +207,17 @@ func TestBadManifests(t *testing.T) {
 func TestParameters(t *testing.T) {
 	const query = "SELECT $2, '$1', a$1, $1::int, $2 -- $3"
 	for _, saved := range []string{
-		"id,name\n7,it's\n8,\"\"\n", "\ufeffid,name\r\n7,it's\r\n\r\n8,", inUTF16(binary.LittleEndian, "id\tname\n7\tit's\n8\t\n"),
+		"id,name\n7,it's\n8,\"\"\n", "\ufeffid,name\r\n7,it's\r\n\r\n8,",
+		inUTF16(binary.LittleEndian, "id\tname\n7\tit's\n8\t\n"),
 		"sep=;\nid;name, short\n7;it's\n8;\n;\n", "id, name\r7, it's\r  \r8, ", ",,\nid,name,\n7,it's,\n8,,\n,,\n",
 	} {
 		w, err := load(folder(t, "mine", map[string]string{QueryFile: query, parametersFile: saved}))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := ForClient(w, 1, 1).Bindings; len(got) != 2 || got[0].Query != "SELECT ('it''s'), '$1', a$1, ('7')::int, ('it''s')" || got[1].Values[1] != "" {
+		got := ForClient(w, 1, 1).Bindings
+		if len(got) != 2 || got[0].Query != "SELECT ('it''s'), '$1', a$1, ('7')::int, ('it''s')" ||
+			got[1].Values[1] != "" {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -208,14 +225,20 @@ func TestParameters(t *testing.T) {
 		"Customers to look up,\n,\ncustomer,region\nc1,north\nc2,south\n": "line 1 does not name every column",
 		"Customers, by region\n\ncustomer,region\nc1,north\n":             "line 1 is followed by an empty line",
 		"Customers\ncustomer,region\nc1,north\n":                          "line 1 has 1 values",
-		"id,name":                                                         "no values", "7,a\n8,b": "line 1 holds values", "id;name\n7,a": "line 2 has 1 values", "id,name\n7,a\n8,\"b": "line 3",
-		"id,name\n7,caf\xe9": "not UTF-8", "id,name\n" + strings.Repeat("7,a\n", 1001): "more than 1000",
+		"id,name":                                                         "no values",
+		"7,a\n8,b":                                                        "line 1 holds values",
+		"id;name\n7,a":                                                    "line 2 has 1 values",
+		"id,name\n7,a\n8,\"b":                                             "line 3",
+		"id,name\n7,caf\xe9":                                              "not UTF-8",
+		"id,name\n" + strings.Repeat("7,a\n", 1001):                       "more than 1000",
 	} {
-		if _, err := load(folder(t, "mine", map[string]string{QueryFile: query, parametersFile: saved})); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := load(folder(t, "mine", map[string]string{QueryFile: query, parametersFile: saved}))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", saved, err, want)
 		}
 	}
-	if _, err := load(folder(t, "mine", map[string]string{"queries/a.sql": query})); err == nil || !strings.Contains(err.Error(), "queries/a.csv") {
+	_, err := load(folder(t, "mine", map[string]string{"queries/a.sql": query}))
+	if err == nil || !strings.Contains(err.Error(), "queries/a.csv") {
 		t.Errorf("got %v", err)
 	}
 }

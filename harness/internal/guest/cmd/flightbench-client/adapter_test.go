@@ -80,12 +80,16 @@ func (a *plainAdapter) pass(values []int32) []int32 {
 	return a.tamper(a.calls.Add(1), values)
 }
 
-func (a *plainAdapter) GetFlightInfoStatement(_ context.Context, query flightsql.StatementQuery, _ *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (a *plainAdapter) GetFlightInfoStatement(
+	_ context.Context, query flightsql.StatementQuery, _ *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	ticket, err := flightsql.CreateStatementQueryTicket([]byte(query.GetQuery()))
 	return &flight.FlightInfo{Endpoint: []*flight.FlightEndpoint{{Ticket: &flight.Ticket{Ticket: ticket}}}}, err
 }
 
-func (a *plainAdapter) DoGetStatement(ctx context.Context, ticket flightsql.StatementQueryTicket) (*arrow.Schema, <-chan flight.StreamChunk, error) {
+func (a *plainAdapter) DoGetStatement(
+	ctx context.Context, ticket flightsql.StatementQueryTicket,
+) (*arrow.Schema, <-chan flight.StreamChunk, error) {
 	conn, err := a.open(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -106,7 +110,9 @@ func (a *plainAdapter) DoGetStatement(ctx context.Context, ticket flightsql.Stat
 	return schema, chunks, nil
 }
 
-func (a *plainAdapter) CreatePreparedStatement(_ context.Context, request flightsql.ActionCreatePreparedStatementRequest) (result flightsql.ActionCreatePreparedStatementResult, err error) {
+func (a *plainAdapter) CreatePreparedStatement(
+	_ context.Context, request flightsql.ActionCreatePreparedStatementRequest,
+) (result flightsql.ActionCreatePreparedStatementResult, err error) {
 	result.Handle = []byte(request.GetQuery())
 	return result, nil
 }
@@ -115,11 +121,15 @@ func (a *plainAdapter) ClosePreparedStatement(context.Context, flightsql.ActionC
 	return nil
 }
 
-func (a *plainAdapter) DoPutPreparedStatementUpdate(ctx context.Context, update flightsql.PreparedStatementUpdate, rows flight.MessageReader) (int64, error) {
+func (a *plainAdapter) DoPutPreparedStatementUpdate(
+	ctx context.Context, update flightsql.PreparedStatementUpdate, rows flight.MessageReader,
+) (int64, error) {
 	return a.insert(ctx, string(update.GetPreparedStatementHandle()), rows)
 }
 
-func (a *plainAdapter) DoPutCommandStatementIngest(ctx context.Context, ingest flightsql.StatementIngest, rows flight.MessageReader) (int64, error) {
+func (a *plainAdapter) DoPutCommandStatementIngest(
+	ctx context.Context, ingest flightsql.StatementIngest, rows flight.MessageReader,
+) (int64, error) {
 	a.ingests.Add(1)
 	return a.insert(ctx, "INSERT INTO "+ingest.GetTable()+" VALUES ($1)", rows)
 }

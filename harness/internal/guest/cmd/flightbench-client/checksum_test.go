@@ -55,7 +55,10 @@ func sqlTypes() []sqlType {
 		{"oid", printed(rapid.Uint32())},
 		{"real", orEdges(printed(rapid.Float32Range(-math.MaxFloat32, math.MaxFloat32)), floatEdges...)},
 		{"float8", orEdges(printed(rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64)), floatEdges...)},
-		{"numeric", orEdges(matching(`-?[0-9]{1,45}(\.[0-9]{1,20})?(e-?[0-9]{1,2})?`), "NaN", "Infinity", "-Infinity", "0.000")},
+		{
+			"numeric",
+			orEdges(matching(`-?[0-9]{1,45}(\.[0-9]{1,20})?(e-?[0-9]{1,2})?`), "NaN", "Infinity", "-Infinity", "0.000"),
+		},
 		{"numeric(12,2)", matching(`-?[0-9]{1,10}\.[0-9]{0,2}`)},
 		{"numeric(38,0)", matching(`-?[0-9]{1,38}`)},
 		{"numeric(38,17)", matching(`-?[0-9]{1,21}\.[0-9]{0,17}`)},

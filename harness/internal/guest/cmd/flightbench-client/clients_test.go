@@ -18,8 +18,9 @@ const (
 
 func TestEveryClientServesEveryWorkload(t *testing.T) {
 	served := map[string]string{
-		"integer": readers, "string": readers, "wide": readers, "query": serialReaders, "lineitem": readers, "lookup": serialReaders,
-		"filter": readers, "events": readers, "partitions": serialReaders, "insert-integer": writers, "insert-string": writers,
+		"integer": readers, "string": readers, "wide": readers, "lineitem": readers, "filter": readers, "events": readers,
+		"query": serialReaders, "lookup": serialReaders, "partitions": serialReaders,
+		"insert-integer": writers, "insert-string": writers,
 	}
 	for _, name := range workload.Builtins() {
 		// The larger size takes several batches of every kind.
@@ -53,7 +54,8 @@ func TestEveryClientReportsWhatItReceived(t *testing.T) {
 	prepared := prepare(t, postgres, builtin(t, "integer", 1000))
 	execute(t, inDatabase(protocol.Database), "UPDATE data SET int32 = int32 + 1 WHERE ctid = '(2,1)'")
 	for _, client := range []string{"libpq", "psql", "pgx", "copy", "copy-parallel"} {
-		if _, err := sampleAndCheck(postgres, client, prepared, protocol.Adapter{}); !errors.Is(err, protocol.ErrWrongAnswer) {
+		_, err := sampleAndCheck(postgres, client, prepared, protocol.Adapter{})
+		if !errors.Is(err, protocol.ErrWrongAnswer) {
 			t.Errorf("%s: got %v", client, err)
 		}
 	}

@@ -133,7 +133,12 @@ func startPostgres(dir string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	free.Close()
-	address := url.URL{Scheme: "postgres", User: url.UserPassword("postgres", password), Host: free.Addr().String(), Path: "/postgres"}
+	address := url.URL{
+		Scheme: "postgres",
+		User:   url.UserPassword("postgres", password),
+		Host:   free.Addr().String(),
+		Path:   "/postgres",
+	}
 	postgres = protocol.Server{URL: address.String()}
 	// A zone whose offsets have minutes and, long ago, seconds.
 	server := asOwner("postgres", "-h", "127.0.0.1", "-p", address.Port(), "-k", socketDir, "-F",

@@ -13,7 +13,11 @@ import (
 )
 
 func custom(prepare, query string) protocol.Prepare {
-	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Custom: true, Prepare: prepare, Query: query}, 2000, 3), Rows: 2000, Seed: 3}
+	return protocol.Prepare{
+		Workload: workload.ForClient(results.Workload{Name: "mine", Custom: true, Prepare: prepare, Query: query}, 2000, 3),
+		Rows:     2000,
+		Seed:     3,
+	}
 }
 
 func TestCustomWorkloadWithAnyTypes(t *testing.T) {
@@ -38,7 +42,8 @@ func TestCustomWorkloadWithAnyTypes(t *testing.T) {
 		t.Errorf("one seed gave %v, then %v", prepared.Expected, again.Expected)
 	}
 	execute(t, inDatabase(protocol.Database), `UPDATE "odd schema"."it's; ""odd""" SET list = NULL WHERE n = 12`)
-	if _, err := sampleAndCheck(postgres, "pgx", prepared, protocol.Adapter{}); !errors.Is(err, protocol.ErrAnswerChanges) {
+	_, err := sampleAndCheck(postgres, "pgx", prepared, protocol.Adapter{})
+	if !errors.Is(err, protocol.ErrAnswerChanges) {
 		t.Errorf("after a change to the data, got %v", err)
 	}
 }
@@ -100,7 +105,8 @@ func TestUsersDatabaseIsOnlyRead(t *testing.T) {
 	request.Workload.Prepare = "DROP TABLE orders"
 	prepared := prepare(t, shop, request)
 	notes := strings.Join(prepared.Notes, "\n")
-	if prepared.Expected.Rows != 1 || !strings.Contains(notes, "prepare.sql was not run") || !strings.Contains(notes, `"day"`) {
+	if prepared.Expected.Rows != 1 || !strings.Contains(notes, "prepare.sql was not run") ||
+		!strings.Contains(notes, `"day"`) {
 		t.Fatalf("%d rows, with the notes %q", prepared.Expected.Rows, notes)
 	}
 	checkClients(t, shop, prepared, protocol.Adapter{})

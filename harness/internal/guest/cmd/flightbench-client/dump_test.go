@@ -55,10 +55,14 @@ func TestEveryFormOfADumpLoads(t *testing.T) {
 }
 
 func TestQueriesFollowAScriptIntoItsDatabase(t *testing.T) {
-	request := custom("CREATE DATABASE shop;\n\\c shop\nCREATE TABLE item AS SELECT 1 AS id;\n\\echo -n done", "TABLE item")
+	request := custom(
+		"CREATE DATABASE shop;\n\\c shop\nCREATE TABLE item AS SELECT 1 AS id;\n\\echo -n done",
+		"TABLE item",
+	)
 	for _, request.Loaded = range []bool{false, true} {
 		prepared := prepare(t, postgres, request)
-		if _, err := sampleAndCheck(postgres, "pgx", prepared, protocol.Adapter{}); err != nil || prepared.Expected.Rows != 1 {
+		_, err := sampleAndCheck(postgres, "pgx", prepared, protocol.Adapter{})
+		if err != nil || prepared.Expected.Rows != 1 {
 			t.Errorf("got %+v, %v", prepared, err)
 		}
 	}

@@ -84,11 +84,17 @@ func builtin(t tester, name string, rows int64) protocol.Prepare {
 
 // usersQuery runs on the database of the server's URL.
 func usersQuery(query string) protocol.Prepare {
-	return protocol.Prepare{Workload: workload.ForClient(results.Workload{Name: "mine", Custom: true, Query: query}, 1, 0), Rows: 1, UsersServer: true}
+	return protocol.Prepare{
+		Workload:    workload.ForClient(results.Workload{Name: "mine", Custom: true, Query: query}, 1, 0),
+		Rows:        1,
+		UsersServer: true,
+	}
 }
 
 // sampleAndCheck takes one sample and judges it, as the harness does.
-func sampleAndCheck(server protocol.Server, client string, prepared protocol.Case, adapter protocol.Adapter) (protocol.Sample, error) {
+func sampleAndCheck(
+	server protocol.Server, client string, prepared protocol.Case, adapter protocol.Adapter,
+) (protocol.Sample, error) {
 	described := results.Plan{Clients: experiment.Catalogue()}.Client(client)
 	if reason := experiment.Unfit(described, prepared, adapter); reason != "" {
 		return protocol.Sample{}, fmt.Errorf("skipped: %s", reason)
@@ -101,7 +107,8 @@ func sampleAndCheck(server protocol.Server, client string, prepared protocol.Cas
 	}
 	var after protocol.Answer
 	if prepared.Insert {
-		if after, err = do(protocol.Job{Server: server, ReadBack: &protocol.ReadBack{Case: prepared}}); err != nil {
+		after, err = do(protocol.Job{Server: server, ReadBack: &protocol.ReadBack{Case: prepared}})
+		if err != nil {
 			return protocol.Sample{}, err
 		}
 	}

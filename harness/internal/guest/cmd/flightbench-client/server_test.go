@@ -6,20 +6,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"flightbench/harness/internal/guest/fixture"
 	"flightbench/harness/internal/protocol"
 )
 
 func TestTheSettingsAreThoseOfTheMeasuredSessions(t *testing.T) {
 	t.Setenv("PGOPTIONS", "-c work_mem=6MB")
-	request := custom(`ALTER DATABASE :"DBNAME" SET temp_buffers = '9MB'; ALTER DATABASE :"DBNAME" SET search_path = private_name`, "SELECT current_setting('application_name')")
+	request := custom(
+		`ALTER DATABASE :"DBNAME" SET temp_buffers = '9MB'; ALTER DATABASE :"DBNAME" SET search_path = private_name`,
+		"SELECT current_setting('application_name')",
+	)
 	server := protocol.Server{URL: postgres.URL + "?options=-c%20random_page_cost%3D2"}
 	answer, err := do(protocol.Job{Server: server, Prepare: &request})
 	must(t, err)
 	got := fmt.Sprint(answer.Session.Settings)
-	for _, want := range []string{"{work_mem 5MB}", "{temp_buffers 9MB}", "{random_page_cost 2}", "{search_path (set, but not recorded)}"} {
+	for _, want := range []string{
+		"{work_mem 5MB}", "{temp_buffers 9MB}", "{random_page_cost 2}", "{search_path (set, but not recorded)}",
+	} {
 		if !strings.Contains(got, want) || strings.Contains(got, "private") || answer.Session.TLS {
 			t.Errorf("want %s and no names in %s", want, got)
 		}
@@ -53,7 +56,8 @@ func TestASilentServerIsNotWaitedForWithoutEnd(t *testing.T) {
 	must(t, err)
 	defer silent.Close()
 	request := builtin(t, "integer", 1)
-	_, err = do(protocol.Job{Server: protocol.Server{URL: "postgres://me@" + silent.Addr().String() + "/db"}, Prepare: &request, TimeoutSeconds: 0.2})
+	server := protocol.Server{URL: "postgres://me@" + silent.Addr().String() + "/db"}
+	_, err = do(protocol.Job{Server: server, Prepare: &request, TimeoutSeconds: 0.2})
 	wantError(t, err, "has not answered for 200ms")
 }
 
@@ -68,11 +72,13 @@ func TestServerCPUCoversOnlyTheTimedQueries(t *testing.T) {
 	defer watcher.Close(t.Context())
 	go func() {
 		_ = protocol.ServeCounters(counter, func() (reading protocol.Counters) {
-			_ = watcher.QueryRow(t.Context(), "SELECT count(*) + 1000000 * 'data'::regclass::oid::bigint FROM data", pgx.QueryExecModeExec).Scan(&reading.CPUNanoseconds)
+			const query = "SELECT count(*) + 1000000 * 'data'::regclass::oid::bigint FROM data"
+			_ = watcher.QueryRow(t.Context(), query).Scan(&reading.CPUNanoseconds)
 			return reading
 		})
 	}()
-	answer, err := do(protocol.Job{Server: postgres, Measure: &protocol.Measure{Driver: "copy", Case: prepared, CPUCounter: counter.Addr().String()}})
+	job := protocol.Measure{Driver: "copy", Case: prepared, CPUCounter: counter.Addr().String()}
+	answer, err := do(protocol.Job{Server: postgres, Measure: &job})
 	must(t, err)
 	if answer.Sample.ServerCPUSeconds != 20e-9 {
 		t.Errorf("the counter moved by %g", answer.Sample.ServerCPUSeconds*1e9)
@@ -135,7 +141,8 @@ func TestARoleThatIsNoSuperuser(t *testing.T) {
 	execute(t, postgres, "ALTER ROLE modest CREATEDB")
 	prepare(t, modest, builtin(t, "integer", 10))
 	prepared := prepare(t, modest, request)
-	if notes := fmt.Sprint(prepared.Notes); !strings.Contains(notes, "not prewarmed") || !strings.Contains(notes, "CHECKPOINT") {
+	notes := fmt.Sprint(prepared.Notes)
+	if !strings.Contains(notes, "not prewarmed") || !strings.Contains(notes, "CHECKPOINT") {
 		t.Errorf("the notes are %s", notes)
 	}
 	checkClients(t, modest, prepared, protocol.Adapter{})
