@@ -8,6 +8,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/textfile"
 )
@@ -58,6 +59,11 @@ func (m manifest) apply(w *results.Workload) error {
 		return errors.New(`direction is "read" or "insert"`)
 	case w.Insert && w.Custom:
 		return errors.New("only a built-in workload can insert, since the clients make its rows")
+	}
+	for _, name := range w.Packages {
+		if err := build.CheckPackageName(name); err != nil {
+			return err
+		}
 	}
 	return nil
 }

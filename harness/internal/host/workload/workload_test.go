@@ -192,10 +192,11 @@ func TestSeveralQueriesShareOneScript(t *testing.T) {
 
 func TestBadManifests(t *testing.T) {
 	for text, want := range map[string]string{
-		"colour = 1":           "unknown key colour",
-		`check = "rows"`:       "check is",
-		"\ndirection = read":   "line 2",
-		`direction = "insert"`: "only a built-in",
+		`packages = ["--force-yes"]`: "--force-yes",
+		"colour = 1":                 "unknown key colour",
+		`check = "rows"`:             "check is",
+		"\ndirection = read":         "line 2",
+		`direction = "insert"`:       "only a built-in",
 	} {
 		_, err := load(folder(t, "mine", map[string]string{QueryFile: "SELECT 1", manifestFile: text}))
 		if err == nil || !strings.Contains(err.Error(), want) {
