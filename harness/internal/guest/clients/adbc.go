@@ -142,8 +142,19 @@ func (c *adbcClient) insert(ctx context.Context) error {
 		return err
 	}
 	defer rows.Release()
-	_, err = adbc.IngestStream(ctx, c.conn, rows, fixture.InsertTable, adbc.OptionValueIngestModeAppend,
-		adbc.IngestStreamOptions{})
+	statement, err := c.conn.NewStatement()
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	err = errors.Join(
+		statement.SetOption(adbc.OptionKeyIngestTargetTable, fixture.InsertTable),
+		statement.SetOption(adbc.OptionKeyIngestMode, adbc.OptionValueIngestModeAppend),
+		statement.BindStream(ctx, rows))
+	if err != nil {
+		return err
+	}
+	_, err = statement.ExecuteUpdate(ctx)
 	return err
 }
 

@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"syscall"
 	"time"
 
 	"flightbench/harness/internal/protocol"
@@ -36,6 +39,9 @@ func Watch(pid int, counters string, requests io.Reader, answers io.Writer) erro
 	var server meter = tree
 	if pid == 0 {
 		server = restOfGroup{group}
+		if err := becomeOwnerOf("/proc/1"); err != nil {
+			return fmt.Errorf("become the server's user: %w", err)
+		}
 	}
 	if counters != "" {
 		listener, err := net.Listen("tcp", counters)
@@ -77,6 +83,15 @@ func Watch(pid int, counters string, requests io.Reader, answers io.Writer) erro
 		}
 	}
 	return nil
+}
+
+// becomeOwnerOf gives up root, which in a container may not read the I/O counters of another user's processes.
+func becomeOwnerOf(process string) error {
+	var owner syscall.Stat_t
+	if err := syscall.Stat(process, &owner); err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	return errors.Join(syscall.Setgid(int(owner.Gid)), syscall.Setuid(int(owner.Uid)))
 }
 
 func peakUntil(stop <-chan struct{}, server meter) (peak int64) {

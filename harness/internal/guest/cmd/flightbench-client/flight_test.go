@@ -38,6 +38,15 @@ func TestFlightIngestsOnlyWhereAdvertised(t *testing.T) {
 	}
 }
 
+func TestADBCIngests(t *testing.T) {
+	plain := &plainAdapter{}
+	server, adapter := startAdapter(t, plain)
+	_, err := sampleAndCheck(server, "adbc", prepare(t, server, builtin(t, "insert-integer", 100)), adapter)
+	if err != nil || plain.ingests.Load() != 2 {
+		t.Errorf("%d ingests: %v", plain.ingests.Load(), err)
+	}
+}
+
 func TestWrongAnswersAreCaught(t *testing.T) {
 	lies := map[string]func([]int32) []int32{
 		"one wrong value":   func(v []int32) []int32 { v[50]++; return v },
