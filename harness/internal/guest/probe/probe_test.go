@@ -147,7 +147,7 @@ func TestWatchSeesAChildsWork(t *testing.T) {
 	go func() { _ = Watch(parent.Process.Pid, "", requestsOut, answersIn) }()
 
 	watcher := NewWatcher(requests, answers)
-	if _, err := watcher.Mark(); err != nil {
+	if _, err := watcher.StartOrStop(); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := io.Copy(input, strings.NewReader("\n")); err != nil {
@@ -156,7 +156,7 @@ func TestWatchSeesAChildsWork(t *testing.T) {
 	if _, err := output.Read(make([]byte, 5)); err != nil {
 		t.Fatal(err)
 	}
-	if usage, err := watcher.Mark(); err != nil || usage.CPUSeconds < 0.09 || usage.PeakAnonymousBytes == 0 {
+	if usage, err := watcher.StartOrStop(); err != nil || usage.CPUSeconds < 0.09 || usage.PeakAnonymousBytes == 0 {
 		t.Errorf("got %+v, %v", usage, err)
 	}
 }

@@ -35,9 +35,9 @@ type Outcome struct {
 	Started     time.Time `json:"started"`
 	WallSeconds float64   `json:"wall_seconds"`
 	// CPUSeconds is the program's whole life, and its children's.
-	CPUSeconds  float64   `json:"cpu_seconds"`
-	Load        CPUUsage  `json:"cpu_usage"`
-	Confinement Resources `json:"resources"`
+	CPUSeconds float64   `json:"cpu_seconds"`
+	CPUUsage   CPUUsage  `json:"cpu_usage"`
+	Resources  Resources `json:"resources"`
 }
 
 // Supervise runs a command, and sleeps while it runs. The CPU usage is read just
@@ -72,9 +72,9 @@ func Supervise(ctx context.Context, command Command) (Outcome, error) {
 	outcome := Outcome{
 		Started:     started,
 		WallSeconds: time.Since(started).Seconds(),
-		Load:        host.cpuUsage(command.Watch).since(usageBefore),
+		CPUUsage:    host.cpuUsage(command.Watch).since(usageBefore),
 		CPUSeconds:  (process.ProcessState.UserTime() + process.ProcessState.SystemTime()).Seconds(),
-		Confinement: host.resources(),
+		Resources:   host.resources(),
 		OutOfMemory: host.cgroup().memoryKills() > killsBefore,
 		Stdout:      stdout.Bytes(),
 		Stderr:      stderr.Bytes(),

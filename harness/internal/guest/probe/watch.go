@@ -23,7 +23,7 @@ type Usage struct {
 	// ReadBytes came from storage, and not from the page cache.
 	ReadBytes   int64     `json:"read_bytes"`
 	OutOfMemory bool      `json:"out_of_memory"`
-	Confinement Resources `json:"resources"`
+	Resources   Resources `json:"resources"`
 }
 
 // pollInterval is how often memory is read: the kernel keeps no peak of
@@ -67,7 +67,7 @@ func Watch(pid int, counters string, requests io.Reader, answers io.Writer) erro
 	}()
 	encoder := json.NewEncoder(answers)
 	for range lines {
-		usage := Usage{Confinement: host.resources()}
+		usage := Usage{Resources: host.resources()}
 		read, cpu := tree.readBytes(), server.cpuSeconds()
 		throttled, kills := group.throttledSeconds(), group.memoryKills()
 		if err := encoder.Encode(usage); err != nil {
@@ -118,8 +118,8 @@ func NewWatcher(requests io.Writer, answers io.Reader) *Watcher {
 	return &Watcher{requests, json.NewDecoder(answers)}
 }
 
-// Mark starts the metering, or stops it and returns what the server used.
-func (w *Watcher) Mark() (Usage, error) {
+// StartOrStop starts the metering, or stops it and returns what the server used.
+func (w *Watcher) StartOrStop() (Usage, error) {
 	var usage Usage
 	_, err := io.WriteString(w.requests, "\n")
 	if err == nil {

@@ -179,7 +179,7 @@ func readEntry(ctx context.Context, name, dir string, known []string, stored res
 		e.workloads = []results.Workload{w}
 		return e, err
 	}
-	e.workloads, err = workload.LoadFolder(ctx, Within(dir, name))
+	e.workloads, err = workload.Load(ctx, Within(dir, name))
 	return e, err
 }
 

@@ -81,7 +81,7 @@ func (s *fakeTestbed) RunClient(ctx context.Context, client ClientSpec) (outcome
 		return outcome, err
 	}
 	s.runtime.jobs = append(s.runtime.jobs, job)
-	outcome = probe.Outcome{Started: time.Now(), WallSeconds: 1, Confinement: confinement(s.Plan.ClientResources)}
+	outcome = probe.Outcome{Started: time.Now(), WallSeconds: 1, Resources: confinement(s.Plan.ClientResources)}
 	if job.Measure != nil {
 		s.runtime.events = append(s.runtime.events, "sample")
 	}
@@ -126,7 +126,7 @@ type fakeWatch struct {
 func (w fakeWatch) Write(mark []byte) (int, error) {
 	if !w.testbed.paused {
 		usage := probe.Usage{
-			CPUSeconds: 3, ReadBytes: w.testbed.runtime.readBytes, Confinement: confinement(w.testbed.Plan.ServerResources),
+			CPUSeconds: 3, ReadBytes: w.testbed.runtime.readBytes, Resources: confinement(w.testbed.Plan.ServerResources),
 		}
 		go func() { _ = json.NewEncoder(w.answers).Encode(usage) }()
 	}

@@ -119,7 +119,7 @@ func (r *Runner) readUsage(ctx context.Context, watcher *probe.Watcher) (probe.U
 	}
 	answered := make(chan reading, 1)
 	go func() {
-		usage, err := watcher.Mark()
+		usage, err := watcher.StartOrStop()
 		answered <- reading{usage, err}
 	}()
 	const longest = 30 * time.Second

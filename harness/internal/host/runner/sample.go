@@ -136,7 +136,7 @@ func (a attempt) status(answer protocol.Answer, failure error, timeout time.Dura
 
 // surroundings returns a sample with all that does not come from the client.
 func (s *serverRunner) surroundings(turn Turn, client results.Client, tried attempt) results.Sample {
-	c, machine := turn.Case, tried.outcome.Load
+	c, machine := turn.Case, tried.outcome.CPUUsage
 	ourCPUSeconds := tried.outcome.CPUSeconds
 	if !s.plan.RemoteClients { // Otherwise only the clients' machine was watched.
 		ourCPUSeconds += tried.farEnd.CPUSeconds + tried.relay.CPUSeconds

@@ -164,7 +164,7 @@ func (s *serverRunner) inspect(ctx context.Context) error {
 	}
 	s.adapter = answer.Server.Adapter
 	observed := s.observeServer(*answer.Server)
-	if env.ClientResources, err = s.readBack("client", p.ClientResources, outcome.Confinement); err != nil {
+	if env.ClientResources, err = s.readBack("client", p.ClientResources, outcome.Resources); err != nil {
 		return err
 	}
 	if !p.External() {
@@ -172,7 +172,7 @@ func (s *serverRunner) inspect(ctx context.Context) error {
 		if err != nil {
 			return blame(ctx, s.testbed, err)
 		}
-		if observed.Resources, err = s.readBack("server", p.ServerResources, usage.Confinement); err != nil {
+		if observed.Resources, err = s.readBack("server", p.ServerResources, usage.Resources); err != nil {
 			return err
 		}
 	}

@@ -55,9 +55,9 @@ func Builtin(name string) (results.Workload, error) {
 	return all[0], nil
 }
 
-// LoadFolder reads a user's folder, which makes one workload for each of its queries.
+// Load reads a user's folder, which makes one workload for each of its queries.
 // It also takes a file that holds one query.
-func LoadFolder(ctx context.Context, location string) ([]results.Workload, error) {
+func Load(ctx context.Context, location string) ([]results.Workload, error) {
 	info, err := os.Stat(location)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

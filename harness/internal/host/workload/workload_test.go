@@ -34,7 +34,7 @@ func folder(t *testing.T, name string, files map[string]string) string {
 }
 
 func load(dir string) (results.Workload, error) {
-	all, err := LoadFolder(context.Background(), dir)
+	all, err := Load(context.Background(), dir)
 	if err != nil {
 		return results.Workload{}, err
 	}
@@ -180,7 +180,7 @@ func TestWhereRowsIsUsed(t *testing.T) {
 }
 
 func TestSeveralQueriesShareOneScript(t *testing.T) {
-	all, err := LoadFolder(t.Context(), folder(t, "shop", map[string]string{
+	all, err := Load(t.Context(), folder(t, "shop", map[string]string{
 		PrepareFile: "SELECT 0", "queries/a.sql": "SELECT 1", "queries/b.SQL": "SELECT :rows", "queries/notes.txt": "",
 	}))
 	if err != nil || len(all) != 2 || all[0].Name != "shop/a" || !all[0].Sizeless || all[1].Sizeless ||

@@ -18,7 +18,7 @@ func fromFolder(t *testing.T, dir string, files map[string]string) protocol.Prep
 	for name, content := range files {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
-	all, err := workload.LoadFolder(t.Context(), dir)
+	all, err := workload.Load(t.Context(), dir)
 	must(t, err)
 	return protocol.Prepare{Workload: workload.ForClient(all[0], 1, 1), Dir: dir}
 }
