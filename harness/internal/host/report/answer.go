@@ -114,8 +114,8 @@ func winsAndLosses(leads []lead) string {
 		case len(parts) > 0:
 			parts = append(parts, fmt.Sprintf("%s in %d (%s)", word, len(some), speedupRange(some)))
 		default:
-			parts = append(parts, fmt.Sprintf("%s than %s in %d of %s (%s)",
-				word, other, len(some), plural(len(leads), "comparison"), speedupRange(some)))
+			parts = append(parts, fmt.Sprintf("%s than %s in %s (%s)",
+				word, other, outOf(len(some), len(leads)), speedupRange(some)))
 		}
 	}
 	describe("faster", filter(leads, lead.won))

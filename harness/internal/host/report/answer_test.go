@@ -49,13 +49,13 @@ func TestTheAnswerIsAboutWhicheverClientsRan(t *testing.T) {
 	custom := wide(10, 1e6, "pgx libpq")
 	custom.Plan.Clients[0] = results.Client{Name: "pgx", Class: results.UnknownClass}
 	for want, run := range map[string]results.Run{
-		"copy was faster than libpq in 2 of 2":   wide(10, 1e6, "copy libpq"),
-		"flight-executor was faster":             wide(10, 1e6, "flight-executor libpq"),
-		"pgx was slower":                         custom,
-		"it takes -rounds=6 to tell":             wide(3, 1e6, "flight libpq"),
-		"try -rounds=12":                         wide(6, 1, "psql libpq"),
-		"there are times but no speed-ups":       wide(10, 1e6, "libpq floor"),
-		"flight was slower than libpq in 2 of 2": wide(10, 1, "flight libpq"),
+		"copy was faster than libpq in both":   wide(10, 1e6, "copy libpq"),
+		"flight-executor was faster":           wide(10, 1e6, "flight-executor libpq"),
+		"pgx was slower":                       custom,
+		"it takes -rounds=6 to tell":           wide(3, 1e6, "flight libpq"),
+		"try -rounds=12":                       wide(6, 1, "psql libpq"),
+		"there are times but no speed-ups":     wide(10, 1e6, "libpq floor"),
+		"flight was slower than libpq in both": wide(10, 1, "flight libpq"),
 	} {
 		wantAll(t, printed(t, run, nil, Screen{}), want)
 	}

@@ -165,6 +165,19 @@ func plural(count int, noun string) string {
 	return fmt.Sprint(count, " ", noun, when(count != 1, "s"))
 }
 
+// outOf reads like "2 of 6 comparisons" or "all 6 comparisons".
+func outOf(count, total int) string {
+	switch {
+	case count < total:
+		return fmt.Sprintf("%d of %d comparisons", count, total)
+	case total == 1:
+		return "the only comparison"
+	case total == 2:
+		return "both comparisons"
+	}
+	return fmt.Sprintf("all %d comparisons", total)
+}
+
 func shorten(text string, most int) string {
 	runes := []rune(oneLine(text))
 	if len(runes) <= most {

@@ -54,8 +54,8 @@ func serverSentences(changes []verdict.ServerChange) string {
 			most := slices.MaxFunc(some, func(a, b verdict.ServerChange) int {
 				return cmp.Compare(sizeOf(a.Change), sizeOf(b.Change))
 			})
-			parts = append(parts, fmt.Sprintf("%s than %s in %d of %s (time %s%s, for %s at %s)",
-				word, first, len(some), plural(len(changes), "comparison"), when(len(some) > 1, "up to "),
+			parts = append(parts, fmt.Sprintf("%s than %s in %s (time %s%s, for %s at %s)",
+				word, first, outOf(len(some), len(changes)), when(len(some) > 1, "up to "),
 				percentChange(most.Change.Median), most.Client, place(withoutServer(most.Later.ID), most.Metric)))
 		}
 		describe("slower", filter(changes, gotSlower))

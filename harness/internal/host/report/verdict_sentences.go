@@ -90,8 +90,8 @@ func changedFigures(v verdict.Verdict) string {
 	describe := func(verb string, some []verdict.Comparison) {
 		if len(some) > 0 {
 			most := largestFirst(some)[0]
-			parts = append(parts, fmt.Sprintf("%s in %d of %s, %sfor %s over %s at %s", verb, len(some),
-				plural(all, "comparison"), when(len(some) > 1, "most "), most.Client, most.Over, movement(v, most)))
+			parts = append(parts, fmt.Sprintf("%s in %s, %sfor %s over %s at %s", verb, outOf(len(some), all),
+				when(len(some) > 1, "most "), most.Client, most.Over, movement(v, most)))
 		}
 	}
 	describe("lower", filter(changed, verdict.Comparison.Worse))
@@ -149,9 +149,12 @@ func whatToDo(v verdict.Verdict) string {
 		return fmt.Sprintf("There are too few rounds to judge: both sides need -rounds=%d or more.", stats.MinRounds)
 	}
 	rounds := slices.MaxFunc(undecided, func(a, b verdict.Comparison) int { return a.Measured.N - b.Measured.N })
-	return fmt.Sprintf("The noise is too large to judge %d of %s: %s. Measure again with -rounds=%d, on an idle machine.",
-		len(representatives(v, undecided)), plural(len(representatives(v, v.Comparisons)), "comparison"),
-		where(undecided), 2*rounds.Measured.N)
+	question := "the figure holds"
+	if unclear := v.WithConclusion(verdict.Unclear); len(unclear) > 0 {
+		question, undecided = "the winner has changed", unclear
+	}
+	return fmt.Sprintf("The noise is too large to tell whether %s at %s. Measure again with -rounds=%d, "+
+		"on an idle machine.", question, where(undecided), 2*rounds.Measured.N)
 }
 
 // coverage says how much of the reference was left out.
