@@ -5,44 +5,96 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/docker"
 )
 
-func TestProxiesReachABuildAndNotItsImage(t *testing.T) {
-	const secret, name = "s3cret", "flightbench-test/proxies"
-	config := t.TempDir()
-	check(t, build.Write(config, []build.File{{Name: "config.json", Content: []byte(`{"proxies": {"default": {"httpProxy": "http://me:` + secret + `@127.0.0.1:9"}}}`)}}))
-	t.Setenv("DOCKER_HOST", "unix://"+engineSocket(t))
-	t.Setenv("DOCKER_CONFIG", config)
-	proxied := must(docker.Connect(t.Context()))
-	defer proxied.Close()
+// inImage returns what a shell script prints in an image.
+func inImage(t *testing.T, image docker.Image, script string) string {
+	spec := docker.Spec{Image: image.ID, Role: "test", Entrypoint: []string{"sh", "-ec", script}}
+	return strings.TrimSpace(string(must(engine.Output(t.Context(), spec))))
+}
 
-	dockerfile := "FROM " + must(builder.Packages(t.Context())).ID + "\nRUN echo \"${http_proxy##*@}\" >/seen"
-	archive := must(build.Tar([]build.File{{Name: "Dockerfile", Content: []byte(dockerfile)}}))
-	image := must(proxied.Build(t.Context(), docker.BuildSpec{Name: name, Context: bytes.NewReader(archive)}))
-	defer dockerCLI(t, "rmi", name)
-	output := string(must(proxied.Output(t.Context(), docker.Spec{Image: image.ID, Role: "test", Entrypoint: []string{"sh", "-c", "cat /seen; env"}})))
-	if !strings.HasPrefix(output, "127.0.0.1:9\n") {
-		t.Errorf("the build had no proxy: %s", output)
+func TestBuildsFollowTheirInputs(t *testing.T) {
+	original := must(builder.Server(t.Context()))
+	var log strings.Builder
+	edited := *builder
+	edited.Log = &log
+	assert.Equal(t, original.ID, must(edited.Server(t.Context())).ID)
+	assert.Empty(t, log.String(), "an unchanged image was built again")
+
+	edited.Tree.Dir = t.TempDir()
+	for _, dir := range []string{"adapter", "images"} {
+		check(t, build.Write(edited.Tree.Dir, build.Under(dir, must(builder.Tree.Files(dir)))))
 	}
-	if traces := output + dockerCLI(t, "inspect", name) + dockerCLI(t, "history", "--no-trunc", name); strings.Contains(traces, secret) {
-		t.Errorf("the password was kept: %s", traces)
+	check(t, build.Write(edited.Tree.Dir, []build.File{
+		{Name: "go.mod", Content: must(os.ReadFile(builder.Tree.Dir + "/go.mod"))},
+		{Name: "go.sum", Content: must(os.ReadFile(builder.Tree.Dir + "/go.sum"))},
+		textFile(build.ModuleDir+"/Makefile", "$(error a changed source)\n"),
+	}))
+	_, err := edited.Server(t.Context())
+	require.ErrorContains(t, err, "a changed source")
+}
+
+func TestARecordedVersionOfPostgreSQL(t *testing.T) {
+	current := must(builder.Packages(t.Context()))
+	listing := must(derive(t, "FROM "+current.ID+"\nRUN apt-get update && apt-cache madison postgresql-$PG_MAJOR >/list"))
+	oldest := inImage(t, listing, `grep Packages /list | tail -1 | cut -d'|' -f2`)
+	builtWith := func(version string) docker.Image {
+		recorded := *builder
+		recorded.Flavour.PackageVersion = version
+		return must(recorded.Packages(t.Context()))
 	}
+	const versions = `dpkg-query --show --showformat='${Version} ' postgresql-$PG_MAJOR
+		dpkg-deb --field /usr/src/headers/postgresql-server-dev-*.deb Version`
+	assert.Equal(t, oldest+" "+oldest, inImage(t, builtWith(oldest), versions), "the server and its headers")
+	assert.Equal(t, current.ID, builtWith(fmt.Sprint(builder.Flavour.Postgres, ".0-0gone")).ID)
+	assert.Equal(t, current.ID, must(engine.Image(t.Context(), current.Name)).ID, "the current image lost its name")
+}
+
+func TestProxiesReachABuildAndNotItsImage(t *testing.T) {
+	const secret = "s3cret"
+	u := newUser(t, "DOCKER_HOST=unix://"+engineSocket(t), "DOCKER_CONFIG=.")
+	u.write(map[string]string{
+		"config.json": `{"proxies": {"default": {"httpProxy": "http://me:` + secret + `@127.0.0.1:9"}}}`,
+	})
+	// On this base, the build's first use of apt shows the proxy and PostgreSQL's version, and stops the build.
+	apt := build.File{Name: "apt-get", Executable: true, Content: []byte(`#!/bin/sh
+		echo "version $PG_MAJOR through ${http_proxy##*@}."; exit 1`)}
+	packages := must(builder.Packages(t.Context()))
+	base := must(derive(t, "FROM "+packages.ID+"\nENV PG_MAJOR=9\nCOPY apt-get /usr/local/bin/", apt))
+	// The base's own PG_MAJOR must not win over the flag.
+	u.fails("version 16 through 127.0.0.1:9.", "build", "-postgres=16", "-base="+base.Name)
+
+	// The steps before that one succeeded with the proxy set.
+	var layers int
+	dangling := dockerCLI(t, "images", "--quiet", "--filter=dangling=true", "--filter=since="+base.ID)
+	for id := range strings.FieldsSeq(dangling) {
+		if strings.Contains(dockerCLI(t, "history", "--no-trunc", "--quiet", id), base.ID) {
+			layers++
+			assert.NotContains(t, dockerCLI(t, "inspect", id)+dockerCLI(t, "history", "--no-trunc", id), secret)
+			check(t, engine.RemoveImage(context.Background(), id))
+		}
+	}
+	assert.Positive(t, layers)
 }
 
 func TestAnImageOfAnotherArchitectureIsRefused(t *testing.T) {
 	const name = "flightbench-test/foreign"
-	config := `{"architecture": "riscv64", "os": "linux", "rootfs": {"type": "layers", "diff_ids": []}}`
 	load := exec.Command("docker", "load")
 	load.Stdin = bytes.NewReader(must(build.Tar([]build.File{
-		{Name: "config.json", Content: []byte(config)},
-		{Name: "manifest.json", Content: []byte(`[{"Config": "config.json", "RepoTags": ["` + name + `:latest"], "Layers": []}]`)},
+		textFile("config.json", `{"architecture": "riscv64", "os": "linux", "rootfs": {"type": "layers", "diff_ids": []}}`),
+		textFile("manifest.json", `[{"Config": "config.json", "RepoTags": ["`+name+`:latest"], "Layers": []}]`),
 	})))
 	check(t, build.Run(load))
 	defer dockerCLI(t, "rmi", name)
@@ -50,18 +102,10 @@ func TestAnImageOfAnotherArchitectureIsRefused(t *testing.T) {
 	newUser(t).fails("is for riscv64", "build", "-base="+name)
 }
 
-func TestABasesOwnVersionDoesNotWin(t *testing.T) {
-	// The build is to stop at the first use of the version, so this base's apt-get only prints and fails.
-	base := must(derive(t, "FROM "+must(builder.Packages(t.Context())).ID+
-		"\nENV PG_MAJOR=9\nRUN printf '#!/bin/sh\\necho \"version $PG_MAJOR.\"; exit 1\\n' >/usr/local/bin/apt-get; chmod +x /usr/local/bin/apt-get"))
-	other := *builder
-	other.Flavour, other.Log = build.Flavour{Postgres: 16, Base: base.Name}, io.Discard
-	if _, err := other.Packages(t.Context()); err == nil || !strings.Contains(err.Error(), "version 16.") {
-		t.Errorf("got %v", err)
-	}
-	for id := range strings.FieldsSeq(dockerCLI(t, "images", "--quiet", "--filter=dangling=true", "--filter=since="+base.ID)) {
-		if strings.Contains(dockerCLI(t, "history", "--no-trunc", "--quiet", id), base.ID) {
-			check(t, engine.RemoveImage(context.Background(), id)) // the failed build's layers
-		}
-	}
+func TestAMissingImageIsPulled(t *testing.T) {
+	name := registry(t) + "/base"
+	image := must(build.FetchImage(t.Context(), engine, name+":latest", io.Discard))
+	defer dockerCLI(t, "rmi", image.Name)
+	assert.Equal(t, "registry", image.Getenv("FROM"))
+	newUser(t).fails("the engine has no image", "build", "-base="+name+":missing")
 }

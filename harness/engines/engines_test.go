@@ -19,7 +19,10 @@ import (
 func install(t *testing.T) guest {
 	for _, program := range []string{"qemu-system-x86_64", "ssh", "docker"} {
 		if _, err := exec.LookPath(program); err != nil || runtime.GOARCH != "amd64" {
-			t.Fatalf("this suite needs an amd64 machine with %s: on Debian, install qemu-system-x86, openssh-client and docker.io", program)
+			t.Fatalf(
+				"this suite needs an amd64 machine with %s: on Debian, install qemu-system-x86, openssh-client and docker.io",
+				program,
+			)
 		}
 	}
 	dir := t.TempDir()
@@ -84,8 +87,13 @@ type relay struct{ previous string }
 func (r *relay) exercise(s shell, run string) record {
 	t := s.t
 	const secret = "proxy-secret"
-	s.succeeds(`mkdir -p ~/.docker; echo '{"proxies": {"default": {"httpProxy": "http://me:` + secret + `@127.0.0.1:9"}}}' >~/.docker/config.json`)
-	output := s.succeeds("flightbench bench -sizes=1K -rounds=1 -clients=flight,libpq -servermemory=1G -clientmemory=512M -out="+run, "Building flightbench/client")
+	s.succeeds(
+		`mkdir -p ~/.docker; echo '{"proxies": {"default": {"httpProxy": "http://me:` + secret + `@127.0.0.1:9"}}}' >~/.docker/config.json`,
+	)
+	output := s.succeeds(
+		"flightbench bench -sizes=1K -rounds=1 -clients=flight,libpq -servermemory=1G -clientmemory=512M -out="+run,
+		"Building flightbench/client",
+	)
 	if strings.Contains(output, "Building flightbench/toolchain") {
 		t.Errorf("the loaded images were not recognised:\n%s", output)
 	}
@@ -94,7 +102,10 @@ func (r *relay) exercise(s shell, run string) record {
 		env.ServerLimits != (limits{"0", 1 << 30}) || env.ClientLimits != (limits{"1", 512 << 20}) {
 		t.Errorf("not isolated as asked: %+v", env)
 	}
-	if traces := s.succeeds("docker history --no-trunc flightbench/client:17; docker image inspect flightbench/client:17; cat " + run + "/run.json"); strings.Contains(traces, secret) {
+	if traces := s.succeeds("docker history --no-trunc flightbench/client:17; docker image inspect flightbench/client:17; cat " + run + "/run.json"); strings.Contains(
+		traces,
+		secret,
+	) {
 		t.Errorf("the proxy's password was kept:\n%s", traces)
 	}
 	s.succeeds("flightbench doctor", "can run flightbench")
@@ -105,7 +116,10 @@ func (r *relay) exercise(s shell, run string) record {
 	if r.previous == "" {
 		r.previous = run
 	}
-	if verdict := s.succeeds("flightbench reproduce -from=" + r.previous + ".zip -out=" + run + "-again"); strings.Contains(verdict, "Image of the") {
+	if verdict := s.succeeds("flightbench reproduce -from=" + r.previous + ".zip -out=" + run + "-again"); strings.Contains(
+		verdict,
+		"Image of the",
+	) {
 		t.Errorf("the bundle's images count as others:\n%s", verdict)
 	}
 	sent, received := s.record(r.previous).Environment.Images, s.record(run+"-again").Environment.Images
@@ -136,7 +150,10 @@ func TestEngines(t *testing.T) {
 	})
 	t.Run("docker", func(t *testing.T) {
 		root := withDocker(t, "{}")
-		if output := (shell{t, g, "tester", inRuns}).fails("flightbench bench", "permission denied"); strings.Contains(output, "stand in") {
+		if output := (shell{t, g, "tester", inRuns}).fails("flightbench bench", "permission denied"); strings.Contains(
+			output,
+			"stand in",
+		) {
 			t.Errorf("a denied socket was taken for no engine:\n%s", output)
 		}
 		if engine := bundles.exercise(root, "docker").Environment.Docker; engine.StorageDriver != "overlay2" {
@@ -151,7 +168,12 @@ func TestEngines(t *testing.T) {
 	})
 	shell{t, g, "root", ""}.succeeds("systemctl stop docker.socket docker containerd")
 	t.Run("rootless", func(t *testing.T) {
-		tester := shell{t, g, "tester", inRuns + "export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/docker.sock PATH=$PATH:/usr/sbin:/usr/share/docker.io/contrib"}
+		tester := shell{
+			t,
+			g,
+			"tester",
+			inRuns + "export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/docker.sock PATH=$PATH:/usr/sbin:/usr/share/docker.io/contrib",
+		}
 		const start = "systemd-run --user --unit=docker --property=Delegate=yes --property=Type=notify --property=NotifyAccess=all --setenv=PATH dockerd-rootless.sh"
 		tester.succeeds(start)
 		advice, _ := tester.run("flightbench doctor", nil) // with no image, it cannot tell for certain

@@ -43,7 +43,18 @@ func makeDisk(t *testing.T, dir, base string) {
 	host(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", filepath.Join(dir, "key"))
 	// The image is kept, to spare the next run its downloads.
 	host(t, "docker", "build", "--tag="+image, "--build-arg=BASE="+base, "harness/engines/testdata/guest")
-	host(t, "docker", "run", "--rm", "--pull=never", "--network=none", "--volume="+dir+":/out", image, "sh", "/usr/local/bin/make-disk.sh")
+	host(
+		t,
+		"docker",
+		"run",
+		"--rm",
+		"--pull=never",
+		"--network=none",
+		"--volume="+dir+":/out",
+		image,
+		"sh",
+		"/usr/local/bin/make-disk.sh",
+	)
 }
 
 // boot starts the guest on the files in dir, and stops it when the test ends.

@@ -17,6 +17,8 @@ import (
 // testsDir is where the adapter's tests are put in a container.
 const testsDir = "opt/flightbench"
 
+var testFlags = []string{"-test.v=test2json", "-test.timeout=30m"}
+
 // extensions are the Debian packages whose types the adapter's tests cover.
 var extensions = []string{"postgresql-$PG_MAJOR-pgvector", "postgresql-$PG_MAJOR-postgis-3"}
 
@@ -28,7 +30,6 @@ type adapterRun struct {
 	env   []string
 	// program is in testsDir, and takes the flags of a Go test.
 	program string
-	flags   []string
 }
 
 // adapter tests the server image as it ships.
@@ -40,23 +41,14 @@ func (t tester) postgres15(ctx context.Context) error {
 	return t.adapterOn(ctx, build.Flavour{Postgres: 15})
 }
 
-// postgres18 builds the server image on a base whose apt offers Debian testing.
+// postgres18 has a script of its own, because no release of Debian has that version.
 func (t tester) postgres18(ctx context.Context) error {
-	const base = build.BaseRepository + ":testing"
-	err := build.WithBuilder(ctx, build.Flavour{Postgres: 17}, t.report, func(builder *build.Builder) error {
-		toolchain, err := builder.Toolchain(ctx)
-		if err == nil {
-			_, err = builder.Extend(ctx, base, "testing", toolchain)
-		}
-		return err
+	return t.followAdapterTests(ctx, func(out io.Writer) error {
+		return show(ctx, out, ".ci/postgres18", testFlags...)
 	})
-	if err != nil {
-		return err
-	}
-	return t.adapterOn(ctx, build.Flavour{Postgres: 18, Base: base}, "-test.short")
 }
 
-func (t tester) adapterOn(ctx context.Context, flavour build.Flavour, flags ...string) error {
+func (t tester) adapterOn(ctx context.Context, flavour build.Flavour) error {
 	return build.WithBuilder(ctx, flavour, t.report, func(builder *build.Builder) error {
 		image, err := builder.Server(ctx)
 		if err != nil {
@@ -67,7 +59,7 @@ func (t tester) adapterOn(ctx context.Context, flavour build.Flavour, flags ...s
 			return err
 		}
 		return t.runInContainer(ctx, builder.Engine, adapterRun{
-			image: image, files: build.Under(testsDir, tests), program: build.AdapterTests.Name, flags: flags,
+			image: image, files: build.Under(testsDir, tests), program: build.AdapterTests.Name,
 		})
 	})
 }
@@ -128,10 +120,9 @@ func (t tester) runInContainer(ctx context.Context, engine *docker.Engine, run a
 	if err != nil {
 		return err
 	}
-	command := []string{"/" + testsDir + "/" + run.program, "-test.v=test2json", "-test.timeout=30m"}
 	container, err := engine.Create(ctx, docker.Spec{
 		Image: run.image.ID, Role: "test", User: "postgres", Attached: true, Init: true,
-		Entrypoint: append(command, run.flags...),
+		Entrypoint: append([]string{"/" + testsDir + "/" + run.program}, testFlags...),
 		// The image has every prerequisite, so a test must fail if it misses one, as it would in CI.
 		Env:     append([]string{"CI=true", "TMPDIR=/var/tmp"}, run.env...),
 		Volumes: append([]string{"/var/tmp"}, run.image.Volumes...), SharedMemoryBytes: units.GiB,
@@ -143,16 +134,25 @@ func (t tester) runInContainer(ctx context.Context, engine *docker.Engine, run a
 	if err := container.CopyIn(ctx, "/", archive); err != nil {
 		return err
 	}
+	return t.followAdapterTests(ctx, func(out io.Writer) error {
+		exit, err := container.Converse(ctx, strings.NewReader(""), out, out)
+		if err == nil && exit.Status != 0 {
+			err = fmt.Errorf("exit status %d", exit.Status)
+		}
+		return err
+	})
+}
 
+// followAdapterTests reports the results of a test program that run starts with testFlags.
+func (t tester) followAdapterTests(ctx context.Context, run func(out io.Writer) error) error {
 	output, sink := io.Pipe()
 	defer output.Close()
 	go func() {
-		exit, err := container.Converse(ctx, strings.NewReader(""), sink, sink)
-		if exit.Status != 0 {
-			// The program may have crashed, or failed in TestMain after printing PASS. This is test2json's marker.
-			fmt.Fprintf(sink, "exit status %d\n\x16FAIL\n", exit.Status)
+		defer sink.Close()
+		if err := run(sink); err != nil {
+			// The program may never have started, or have failed after printing PASS. \x16 is test2json's marker.
+			fmt.Fprintf(sink, "%v\n\x16FAIL\n", err)
 		}
-		sink.CloseWithError(err)
 	}()
 	converter := build.Command(ctx, "go", "tool", "test2json", "-t", "-p", "adapter/tests")
 	converter.Stdin = output

@@ -1,6 +1,9 @@
 package devtools
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -15,7 +18,10 @@ func TestTheReportNamesEveryKindOfFailureAndSkip(t *testing.T) {
 		return build.File{Name: name + "/a_test.go", Content: []byte("package a\nimport \"testing\"\n" + code)}
 	}
 	require.NoError(t, build.Write(".", []build.File{
-		{Name: "go.mod", Content: []byte("module flightbench\ngo 1.26\n")}, {Name: "magefile.go", Content: []byte("package a")},
+		{
+			Name:    "go.mod",
+			Content: []byte("module flightbench\ngo 1.26\n"),
+		}, {Name: "magefile.go", Content: []byte("package a")},
 		source("good", `func TestGood(t *testing.T) { t.Log("chatter") }
 			func TestLacking(t *testing.T) { t.Skip("needs a teapot") }`),
 		source("bad", `func TestBad(t *testing.T) { t.Error("the wrong answer") }`),
@@ -31,6 +37,18 @@ func TestTheReportNamesEveryKindOfFailureAndSkip(t *testing.T) {
 		require.Regexp(t, want, out.String())
 	}
 	require.NotContains(t, out.String(), "chatter")
+}
+
+func TestAProgramThatFailsAfterItsTestsPassedFails(t *testing.T) {
+	var out strings.Builder
+	suite := tester{suite: "adapter", report: &report{out: &out}}
+	require.NoError(t, suite.followAdapterTests(t.Context(), func(out io.Writer) error {
+		fmt.Fprint(out, "\x16=== RUN   TestGood\n\x16--- PASS: TestGood (0.00s)\n\x16PASS\nthe server crashed\n")
+		return errors.New("exit status 1")
+	}))
+	require.Error(t, suite.report.summarize())
+	require.Contains(t, out.String(), "the server crashed")
+	require.Contains(t, out.String(), "1 passed, 1 failed, 0 skipped")
 }
 
 func TestTheChoiceOfSuites(t *testing.T) {

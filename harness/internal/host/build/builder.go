@@ -60,11 +60,6 @@ func imageArgument(name string, image docker.Image) argument {
 	return argument{name, image.ID, image.Content}
 }
 
-// Extend builds the Dockerfile in images/folder, whose one argument is its BASE.
-func (b *Builder) Extend(ctx context.Context, name, folder string, base docker.Image) (docker.Image, error) {
-	return b.buildImage(ctx, name, folder, nil, imageArgument("BASE", base))
-}
-
 // buildImage builds the Dockerfile in images/folder, with more files in its context.
 func (b *Builder) buildImage(
 	ctx context.Context, name, folder string, more []File, arguments ...argument,

@@ -16,7 +16,7 @@ import (
 // These are the repositories of flightbench's images. A tag is PostgreSQL's major version, with a suffix for a
 // variant. The base is tagged with Debian's suite, and a bundled image with its id.
 const (
-	BaseRepository      = "flightbench/base"
+	baseRepository      = "flightbench/base"
 	packagesRepository  = "flightbench/packages"
 	toolchainRepository = "flightbench/toolchain"
 	serverRepository    = "flightbench/postgres"
@@ -28,7 +28,7 @@ const (
 // Repositories lists the repositories in which flightbench names images.
 func Repositories() []string {
 	return []string{
-		BaseRepository, packagesRepository, toolchainRepository, serverRepository, clientRepository,
+		baseRepository, packagesRepository, toolchainRepository, serverRepository, clientRepository,
 		ownRepository, BundleRepository,
 	}
 }

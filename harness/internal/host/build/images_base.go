@@ -52,7 +52,7 @@ func (b *Builder) base(ctx context.Context) (docker.Image, error) {
 		return FetchImage(ctx, b.Engine, b.Flavour.Base, b.Log)
 	}
 	suite := debianSuites[b.Flavour.Postgres]
-	kept := BaseRepository + ":" + suite
+	kept := baseRepository + ":" + suite
 	held, err := lockImage(ctx, kept)
 	if err != nil {
 		return docker.Image{}, err

@@ -38,7 +38,7 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, `{"errorDetail": {"message": "no route to the registry"}}`)
 		return
 	case match != nil && match[2] == "tag":
-		e.ids[BaseRepository+":"+r.FormValue("tag")] = match[1]
+		e.ids[baseRepository+":"+r.FormValue("tag")] = match[1]
 	case match != nil:
 		id = e.ids[match[1]]
 		if id == "" {
@@ -93,6 +93,6 @@ func TestTheChosenBaseIsKeptUntilClean(t *testing.T) {
 	require.Equal(t, "first", chosen())
 	engine.change(func() { engine.ids[official] = "newer" })
 	require.Equal(t, "first", chosen())
-	engine.change(func() { delete(engine.ids, BaseRepository+":trixie") })
+	engine.change(func() { delete(engine.ids, baseRepository+":trixie") })
 	require.Equal(t, "newer", chosen())
 }
