@@ -18,13 +18,10 @@ func TestTheServerImageFollowsTheOfficialConventions(t *testing.T) {
 		textFile("init/1.sql", "CREATE TABLE seen AS SELECT 'sql' AS x"),
 		textFile("init/2.sh", `psql -U "$POSTGRES_USER" -d "$POSTGRES_DB" -c "INSERT INTO seen VALUES ('sh')"`)))
 	const password, database = `it's "$odd"`, `my "db"`
-	server := startServer(t, docker.Spec{
-		Image: image.ID, Args: []string{"postgres", "-c", "work_mem=7MB"},
-		Env: []string{
-			"POSTGRES_USER=me", "POSTGRES_PASSWORD=" + password, "POSTGRES_DB=" + database,
-			"PGDATA=/var/lib/postgresql/data/sub",
-		},
-	})
+	server := startServer(t, image, "", []string{
+		"POSTGRES_USER=me", "POSTGRES_PASSWORD=" + password, "POSTGRES_DB=" + database,
+		"PGDATA=/var/lib/postgresql/data/sub",
+	}, "postgres", "-c", "work_mem=7MB")
 	psql := func(password string) string {
 		const query = "SELECT string_agg(x, ' '), current_setting('work_mem'), current_setting('arrow_flight_sql.uri') " +
 			"FROM seen"

@@ -16,7 +16,7 @@ import (
 
 func TestTheExamplePlans(t *testing.T) {
 	for plan, want := range map[string][]string{
-		"page-scan.toml": {"arrow_flight_sql.page_scan | the default on stock; off on no-page-scan"},
+		"page-scan.toml": {"arrow_flight_sql.page_scan | the default on page-scan; off on no-page-scan"},
 		"versions.toml":  {"work_mem | 64MB |", "PostgreSQL of pg17 | 17.", "PostgreSQL of pg15 | 15."},
 	} {
 		t.Run(plan, func(t *testing.T) {

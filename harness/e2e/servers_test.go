@@ -17,9 +17,11 @@ import (
 )
 
 // startServer runs a server image as `docker run` would, until the test ends.
-func startServer(t *testing.T, spec docker.Spec) *docker.Container {
+func startServer(
+	t *testing.T, image docker.Image, network docker.Network, env []string, args ...string,
+) *docker.Container {
 	t.Helper()
-	spec.Role = "test"
+	spec := docker.Spec{Image: image.ID, Role: "test", Network: network, Env: env, Args: args}
 	server := must(engine.Create(t.Context(), spec))
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -44,10 +46,8 @@ type runningServer struct {
 
 func startOnLoopback(t *testing.T, image docker.Image, env ...string) runningServer {
 	port, flight := freePort(), "grpc://127.0.0.1:"+freePort()
-	server := startServer(t, docker.Spec{
-		Image: image.ID, Network: docker.HostNetwork, Env: env,
-		Args: []string{"-p", port, "-c", "listen_addresses=127.0.0.1", "-c", "arrow_flight_sql.uri=" + flight},
-	})
+	server := startServer(t, image, docker.HostNetwork, env,
+		"-p", port, "-c", "listen_addresses=127.0.0.1", "-c", "arrow_flight_sql.uri="+flight)
 	return runningServer{server.ID, port, "postgres://postgres@127.0.0.1:" + port + "/postgres", flight}
 }
 

@@ -6,12 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
-
-	"flightbench"
 )
 
 // ResolveCommit returns the commit that a revision, such as "main" or "HEAD~2", names in the git
@@ -50,19 +46,10 @@ func UnpackAdapter(ctx context.Context, commit string) (Tree, error) {
 	return unpackInCache(sources)
 }
 
-// AdapterDigest is Tree.AdapterDigest of this program's own sources.
-func AdapterDigest() (string, error) {
-	return adapterDigest(flightbench.Sources())
-}
-
 // AdapterDigest tells builds of the adapter apart when they have the same version. It covers the sources that are
 // compiled into the adapter, but not the Go modules, which a run lists by version.
 func (t Tree) AdapterDigest() (string, error) {
-	return adapterDigest(os.DirFS(t.Dir))
-}
-
-func adapterDigest(sources fs.FS) (string, error) {
-	files, err := readSources(sources, "adapter")
+	files, err := t.Files("adapter")
 	files = slices.DeleteFunc(files, func(file File) bool {
 		return strings.HasPrefix(file.Name, "tests/") || strings.HasSuffix(file.Name, "_test.go") ||
 			strings.Contains(file.Name, "/testdata/")
