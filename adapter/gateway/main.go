@@ -19,7 +19,10 @@ import (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) > 1 {
-		fmt.Printf("arrow_flight_sql_gateway %s\nPostgreSQL runs this program; add arrow_flight_sql to shared_preload_libraries.\n", config.Version)
+		fmt.Printf(
+			"arrow_flight_sql_gateway %s\nPostgreSQL runs this program; add arrow_flight_sql to shared_preload_libraries.\n",
+			config.Version,
+		)
 		return
 	}
 	go profileOnSignals()
@@ -36,8 +39,11 @@ func run(configurations io.Reader) error {
 		return fmt.Errorf("could not read the gateway's configuration: %w", err)
 	}
 	if first.Version != config.Version {
-		return fmt.Errorf("the gateway is version %s but the loaded module is %s: install both from one build, and restart PostgreSQL",
-			config.Version, first.Version)
+		return fmt.Errorf(
+			"the gateway is version %s but the loaded module is %s: install both from one build, and restart PostgreSQL",
+			config.Version,
+			first.Version,
+		)
 	}
 	flight, err := server.Listen(first)
 	if err != nil {

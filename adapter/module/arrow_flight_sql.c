@@ -15,8 +15,10 @@
 
 #include "arrow_flight_sql.h"
 #include "page_plan.h"
+#include "session.h"
 #include "share.h"
 #include "shared.h"
+#include "types.h"
 
 PG_MODULE_MAGIC;
 
@@ -31,6 +33,7 @@ char *afs_socket_directory;
 int afs_max_sessions;
 int afs_memory_megabytes;
 int afs_stall_timeout;
+int afs_spool_limit_kilobytes;
 int afs_max_batch_rows;
 int afs_batch_kilobytes;
 bool afs_page_scan;
@@ -45,7 +48,7 @@ bool afs_interval_as_text;
 
 /* These are only ever read through SHOW or ParameterStatus. */
 static int session_timeout;
-static int spool_limit;
+static int option_serial;
 static int compression;
 static int scan_workers;
 static int partitions;
@@ -80,7 +83,7 @@ define_gateway_settings(void)
 							-1, INT_MAX, PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("arrow_flight_sql.stall_timeout",
 							"How long a client may stop reading or writing in mid-stream.",
-							"Then its result is set aside, or its upload is ended. -1 means never.",
+							"Then its result spills to disk, or its upload is ended. -1 means never.",
 							&afs_stall_timeout, 60, -1, INT_MAX, PGC_SIGHUP, GUC_UNIT_S, NULL, NULL,
 							NULL);
 	DefineCustomStringVariable("arrow_flight_sql.version", "The adapter's version.", NULL, &version,
@@ -111,9 +114,14 @@ define_session_settings(void)
 							"-1 means never.", &session_timeout, -1, -1, INT_MAX, PGC_USERSET,
 							GUC_UNIT_S | GUC_REPORT, NULL, NULL, NULL);
 	DefineCustomIntVariable("arrow_flight_sql.spool_limit",
-							"How much of its results a session may have set aside on disk.",
-							"-1 means no limit.", &spool_limit, 1024 * 1024, -1, INT_MAX, PGC_SUSET,
+							"How much of its results a session may spill to disk.",
+							"-1 means no limit.", &afs_spool_limit_kilobytes, 1024 * 1024, -1, INT_MAX, PGC_SUSET,
 							GUC_UNIT_KB | GUC_REPORT, NULL, NULL, NULL);
+	/* The gateway sets this with each session option, and so learns which ones a rollback undid. */
+	DefineCustomIntVariable("arrow_flight_sql.option_serial", "Counts changes of session options.",
+							NULL, &option_serial, 0, 0, INT_MAX, PGC_USERSET,
+							GUC_REPORT | GUC_NO_RESET_ALL | GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE,
+							NULL, NULL, NULL);
 	DefineCustomEnumVariable("arrow_flight_sql.compression", "How results are compressed.",
 							 "auto follows the speed of the link.", &compression, 0, compressions,
 							 PGC_USERSET, GUC_REPORT, NULL, NULL, NULL);
@@ -172,11 +180,13 @@ _PG_init(void)
 
 	define_gateway_settings();
 	define_session_settings();
+	afs_types_init();
 	MarkGUCPrefixReserved("arrow_flight_sql");
 
 	afs_login_init();
 	afs_describe_init();
 	afs_receiver_init();
+	afs_session_init();
 	afs_share_init();
 	afs_supervisor_init();
 }

@@ -17,8 +17,8 @@
 #define AFS_MESSAGE_SLOTS_OFFERED 'O'
 #define AFS_MESSAGE_IN_SLOT 'S'
 #define AFS_MESSAGE_SLOT_GRANTED 'G'
-#define AFS_MESSAGE_COMMIT_FAILED 'F'
-#define AFS_MESSAGE_WRITING 'W'
+#define AFS_MESSAGE_WROTE 'W'
+#define AFS_MESSAGE_SESSION_STATE 'T'
 #define AFS_MESSAGE_SHARES_OFFERED 'P'
 
 extern char *afs_uri;
@@ -27,6 +27,7 @@ extern char *afs_socket_directory;
 extern int afs_max_sessions;
 extern int afs_memory_megabytes;
 extern int afs_stall_timeout;
+extern int afs_spool_limit_kilobytes;
 extern int afs_max_batch_rows;
 extern int afs_batch_kilobytes;
 extern bool afs_page_scan;

@@ -24,6 +24,7 @@
 
 #include "arrow_flight_sql.h"
 #include "compat.h"
+#include "session.h"
 
 /*
  * The start-up option "SECRET ADDRESS PORT TLS", and the ParameterStatus that answers it. If the
@@ -316,6 +317,7 @@ login_check_client(Port *port, int status, const char *option)
 	if (passed)
 	{
 		afs_is_flight_session = true;
+		afs_session_begin();
 		login_acknowledge();
 	}
 	else if (status == STATUS_OK)

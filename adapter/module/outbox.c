@@ -19,10 +19,11 @@
 #include "compat.h"
 #include "outbox.h"
 #include "shared.h"
+#include "writes.h"
 
-/* Touching new memory is dear, so only a result of this size repays it. */
+/* Touching new memory is expensive, so only a result of this size repays it. */
 #define WORTHWHILE_BYTES (8 * 1024 * 1024)
-/* Interrupts wait twice this long at most. */
+/* Interrupts wait this long at most. */
 #define SLOT_WAIT_NS (20 * 1000 * 1000)
 
 typedef struct SlotMessage
@@ -32,7 +33,7 @@ typedef struct SlotMessage
 	uint32 length;
 } SlotMessage;
 
-/* After a wait in vain there is no other until a slot has come free. */
+/* After one timeout, use the socket without waiting until a slot is free. */
 static bool reader_is_slow;
 
 /* Returns the lowest free slot, which is the likeliest to be in the cache, or -1. */
@@ -49,11 +50,7 @@ outbox_find_slot(Shared *shared)
 		/* The gateway can free only slots that it has heard of. */
 		(void) pq_flush();
 		(void) pg_atomic_exchange_u32(&shared->waiting, 1);
-		/* batch.c's timer may interrupt the wait, but only once. */
-		for (int tries = 0; tries < 2; tries++)
-			if (syscall(SYS_futex, &shared->busy, FUTEX_WAIT, all_busy, &timeout, NULL, 0) == 0 ||
-				errno != EINTR)
-				break;
+		(void) syscall(SYS_futex, &shared->busy, FUTEX_WAIT, all_busy, &timeout, NULL, 0);
 		busy = pg_atomic_read_u32(&shared->busy);
 	}
 	/* The gateway's last read of a slot must come before it is written again. */
@@ -86,6 +83,7 @@ char *
 afs_outbox_reserve(Outbox *outbox, size_t length)
 {
 	outbox->total_bytes += length;
+	afs_writes_before_batch(outbox->total_bytes);
 	outbox->length = length;
 	outbox->slot = -1;
 

@@ -9,7 +9,6 @@
 
 #include "access/xact.h"
 #include "executor/executor.h"
-#include "libpq/libpq.h"
 #include "tcop/pquery.h"
 #include "tcop/utility.h"
 
@@ -21,6 +20,8 @@
 #include "page_plan.h"
 #include "requests.h"
 #include "share.h"
+#include "stop.h"
+#include "writes.h"
 
 typedef struct Receiver
 {
@@ -30,14 +31,13 @@ typedef struct Receiver
 
 static ExecutorRun_hook_type next_executor_run;
 static ProcessUtility_hook_type next_process_utility;
-static bool watching_for_writes;
 
 static bool
 receiver_receive(TupleTableSlot *slot, DestReceiver *self)
 {
 	slot_getallattrs(slot);
 	afs_batch_append_row(((Receiver *) self)->batch, slot->tts_values, slot->tts_isnull);
-	return true;
+	return !afs_stop_requested();
 }
 
 static void
@@ -55,8 +55,10 @@ receiver_do_nothing(DestReceiver *self pg_attribute_unused())
 }
 
 static Receiver
-receiver_create(void)
+receiver_begin(void)
 {
+	afs_stop_reset();
+	afs_writes_begin();
 	return (Receiver){
 		.public = {.receiveSlot = receiver_receive,
 				   .rStartup = receiver_startup,
@@ -72,6 +74,14 @@ receiver_finish(Receiver *receiver)
 {
 	if (receiver->batch != NULL)
 		afs_batch_finish(receiver->batch);
+}
+
+/* Is due after an error too. */
+static void
+receiver_end(void)
+{
+	afs_writes_end();
+	afs_batch_release();
 }
 
 /* RETURNING and utility statements reach the client by way of the portal's tuplestore. */
@@ -91,23 +101,6 @@ receiver_should_divert(const QueryDesc *query)
 			list_member_ptr(ActivePortal->stmts, query->plannedstmt));
 }
 
-/*
- * Tells the gateway, once for each result, that a function has begun to write. It then keeps the
- * rows from the client until the statement has succeeded.
- */
-static void
-receiver_note_inner_statement(PlannedStmt *statement)
-{
-	static const char message = AFS_MESSAGE_WRITING;
-
-	if (!watching_for_writes ||
-		(!statement->hasModifyingCTE && GetCommandLogLevel((Node *) statement) > LOGSTMT_MOD))
-		return;
-	watching_for_writes = false;
-	(void) pq_putmessage(PqMsg_CopyData, &message, sizeof(message));
-	(void) pq_flush();
-}
-
 static void
 receiver_executor_run(QueryDesc *query, ScanDirection direction,
 					  uint64 count AFS_EXECUTE_ONCE_PARAMETER)
@@ -117,14 +110,14 @@ receiver_executor_run(QueryDesc *query, ScanDirection direction,
 
 	if (!afs_is_flight_session || !receiver_should_divert(query))
 	{
-		receiver_note_inner_statement(query->plannedstmt);
+		afs_writes_note_plan(query->plannedstmt);
 		next_executor_run(query, direction, count AFS_EXECUTE_ONCE_ARGUMENT);
 		return;
 	}
 
-	receiver = receiver_create();
+	receiver = receiver_begin();
+	afs_writes_note_plan(query->plannedstmt);
 	query->dest = &receiver.public;
-	watching_for_writes = true;
 	PG_TRY();
 	{
 		List *scans;
@@ -140,24 +133,20 @@ receiver_executor_run(QueryDesc *query, ScanDirection direction,
 	PG_FINALLY();
 	{
 		query->dest = original;
-		watching_for_writes = false;
-		afs_batch_release();
+		receiver_end();
 	}
 	PG_END_TRY();
 }
 
-/* PostgreSQL answers such a COMMIT with a quiet ROLLBACK. The gateway makes it an error. */
-static void
-receiver_report_failed_commit(const Node *statement)
+static bool
+receiver_commits_failed_transaction(const Node *statement)
 {
-	static const char message = AFS_MESSAGE_COMMIT_FAILED;
 	TransactionStmtKind kind;
 
 	if (!IsA(statement, TransactionStmt) || !IsAbortedTransactionBlockState())
-		return;
+		return false;
 	kind = ((const TransactionStmt *) statement)->kind;
-	if (kind == TRANS_STMT_COMMIT || kind == TRANS_STMT_PREPARE)
-		(void) pq_putmessage(PqMsg_CopyData, &message, sizeof(message));
+	return kind == TRANS_STMT_COMMIT || kind == TRANS_STMT_PREPARE;
 }
 
 static void
@@ -166,11 +155,12 @@ receiver_process_utility(PlannedStmt *statement, const char *text, bool read_onl
 						 QueryEnvironment *environment, DestReceiver *destination,
 						 QueryCompletion *completion)
 {
+	bool commit_fails =
+		afs_is_flight_session && receiver_commits_failed_transaction(statement->utilityStmt);
 	Receiver receiver;
 
 	if (afs_is_flight_session)
 	{
-		receiver_report_failed_commit(statement->utilityStmt);
 		if (afs_is_request(text, AFS_REQUEST_SCRIPT))
 			afs_refuse_client_copy(statement->utilityStmt);
 		/* The hook of a library that was loaded earlier, such as an auditor's, is never skipped. */
@@ -182,14 +172,16 @@ receiver_process_utility(PlannedStmt *statement, const char *text, bool read_onl
 	if (!afs_is_flight_session || context != PROCESS_UTILITY_TOPLEVEL ||
 		!receiver_is_for_client(destination))
 	{
-		receiver_note_inner_statement(statement);
 		next_process_utility(statement, text, read_only_tree, context, parameters, environment,
 							 destination, completion);
+		/* PostgreSQL says so only by the command tag ROLLBACK, which Flight SQL cannot pass on. */
+		if (commit_fails)
+			ereport(ERROR, errcode(ERRCODE_IN_FAILED_SQL_TRANSACTION),
+					errmsg("the transaction had failed, so it was rolled back and not committed"));
 		return;
 	}
 
-	receiver = receiver_create();
-	watching_for_writes = true;
+	receiver = receiver_begin();
 	PG_TRY();
 	{
 		if (afs_share_begin(NULL, NIL))
@@ -199,8 +191,7 @@ receiver_process_utility(PlannedStmt *statement, const char *text, bool read_onl
 	}
 	PG_FINALLY();
 	{
-		watching_for_writes = false;
-		afs_batch_release();
+		receiver_end();
 	}
 	PG_END_TRY();
 }

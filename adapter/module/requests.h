@@ -19,6 +19,8 @@
 #define AFS_REQUEST_PROBE "/* arrow_flight_sql: probe"
 /* Run only a share of the next statement's scan. */
 #define AFS_REQUEST_SHARE "/* arrow_flight_sql: scan share"
+/* Send the session's settings, and say what would be lost with its backend. */
+#define AFS_REQUEST_STATE "/* arrow_flight_sql: session state"
 /* The gateway only wants to know whether this parses. */
 #define AFS_REQUEST_TRIAL "/* arrow_flight_sql: trial */ "
 /* A COPY whose data may come through shared slots. */

@@ -30,9 +30,7 @@
 /* The flags of an offer. */
 #define OFFER_IS_LARGE 1
 #define OFFER_NEEDS_SNAPSHOT 2
-
-/* Inside a transaction the gateway probes under one savepoint of its own. */
-#define PROBE_NESTING_LEVEL 2
+#define OFFER_UNDER_SAVEPOINT 4
 
 typedef enum Request
 {
@@ -125,16 +123,14 @@ share_offer(List *scans)
 	StringInfoData message;
 	ListCell *cell;
 
-	/* A snapshot cannot be exported from under a savepoint. */
-	if (needs_snapshot && GetCurrentTransactionNestLevel() > PROBE_NESTING_LEVEL)
-		return;
 	foreach (cell, scans)
 		blocks += RelationGetNumberOfBlocks(((ScanState *) lfirst(cell))->ss_currentRelation);
 
 	pq_beginmessage(&message, PqMsg_CopyData);
 	pq_sendbyte(&message, AFS_MESSAGE_SHARES_OFFERED);
 	pq_sendbyte(&message, (blocks >= (uint64) min_parallel_table_scan_size ? OFFER_IS_LARGE : 0) |
-							  (needs_snapshot ? OFFER_NEEDS_SNAPSHOT : 0));
+							  (needs_snapshot ? OFFER_NEEDS_SNAPSHOT : 0) |
+							  (IsSubTransaction() ? OFFER_UNDER_SAVEPOINT : 0));
 	pq_sendint64(&message, blocks);
 	pq_sendint64(&message, share_fingerprint(scans));
 	pq_endmessage(&message);

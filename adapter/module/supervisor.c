@@ -251,9 +251,11 @@ supervisor_watch(Gateway *gateway)
 		{
 			close(gateway->config_fd);
 			gateway->config_fd = -1;
-			stop_requested = GetCurrentTimestamp();
 		}
-		if (gateway->config_fd < 0 &&
+		/* A smart shutdown asks only when every backend has gone, and with it every write. */
+		if (ShutdownRequestPending && stop_requested == 0)
+			stop_requested = GetCurrentTimestamp();
+		if (ShutdownRequestPending &&
 			TimestampDifferenceExceeds(stop_requested, GetCurrentTimestamp(), KILL_AFTER_MS))
 			break;
 	}

@@ -128,6 +128,8 @@ type login struct {
 	// basicOnly sends the password with every call, in place of a handshake.
 	basicOnly bool
 	options   []grpc.DialOption
+	// onDial is given each socket that the client opens.
+	onDial func(net.Conn)
 }
 
 // client is arrow-go's Flight SQL client, with its default 4 MiB limit on messages.
@@ -153,7 +155,11 @@ func (c *cluster) dial(t *testing.T, as login) *client {
 	conn, err := grpc.NewClient("passthrough:///"+c.flightAddress(), append(as.options,
 		grpc.WithTransportCredentials(cmp.Or(as.transport, insecure.NewCredentials())),
 		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "tcp", address)
+			socket, err := dialer.DialContext(ctx, "tcp", address)
+			if err == nil && as.onDial != nil {
+				as.onDial(socket)
+			}
+			return socket, err
 		}))...)
 	require.NoError(t, err)
 	connected := &flightsql.Client{Client: severable{flight.NewClientFromConn(conn, nil), conn}, Alloc: memory.DefaultAllocator}

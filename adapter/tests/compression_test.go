@@ -28,6 +28,7 @@ func (c *client) bodyBytes(sql string) (total int) {
 }
 
 func TestCompression(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec(`CREATE TABLE t AS SELECT i, nullif(i % 3, 0) n, 'the same words ' || i % 7 s, sha256(i::text::bytea) noise,
 		md5(i::text)::uuid u, ARRAY[i, 1] a, '' e FROM generate_series(1, 30000) i`)

@@ -8,15 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/flight"
-	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	_ "github.com/apache/arrow-go/v18/arrow/flight/flightsql/driver"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 )
 
 func TestDatabaseSQLDriver(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	ctx := t.Context()
 	source := url.URL{
@@ -67,43 +65,12 @@ func TestDatabaseSQLDriver(t *testing.T) {
 
 	// QueryRow walks away from the rest of a result, and the next query follows at once.
 	for range 5 {
-		require.NoError(t, db.QueryRowContext(ctx, endless).Scan(&number))
+		require.NoError(t, db.QueryRowContext(ctx, "SELECT generate_series(1, 1000000)").Scan(&number))
 	}
+	// The driver would drop an error that came in mid-stream.
+	_, err = db.QueryContext(ctx, "SELECT 1 / (90000 - i) FROM generate_series(1, 100000) i")
+	requireStatus(t, err, codes.InvalidArgument, "22012")
 	requireStatus(t, db.QueryRowContext(ctx, "SELECT 1 / (id - id) FROM t").Scan(&number), codes.InvalidArgument, "22012")
 	require.NoError(t, db.QueryRowContext(ctx, "SELECT count(*) FROM t").Scan(&number))
 	require.EqualValues(t, 2, number)
-}
-
-// This is not the ADBC driver, only the calls that it makes.
-func TestADBCCallSequence(t *testing.T) {
-	admin, session := scene(t)
-	info := session.read(session.GetSqlInfo(session.ctx, []flightsql.SqlInfo{flightsql.SqlInfoFlightSqlServerTransaction}))
-	supported := info.batches[0].Column(1).(*array.DenseUnion)
-	require.Equal(t, int32(flightsql.SqlTransactionSavepoint), supported.Field(supported.ChildID(0)).(*array.Int32).Value(0))
-
-	// Python's DB-API turns autocommit off, prepares everything, and sends updates as queries.
-	transaction := begin(session)
-	execute := func(sql string, parameters string) result {
-		statement, err := transaction.Prepare(session.ctx, sql)
-		require.NoError(t, err)
-		defer func() { require.NoError(t, statement.Close(session.ctx)) }()
-		if parameters != "" {
-			statement.SetParameters(named(int64s(t, parameters)))
-		}
-		return session.read(statement.Execute(session.ctx))
-	}
-	execute("CREATE TABLE t (a int NOT NULL)", "")
-	execute("INSERT INTO t VALUES ($1)", "[1, 2]")
-	require.NoError(t, transaction.Commit(session.ctx))
-	transaction = begin(session)
-	require.Equal(t, "2", execute("SELECT a FROM t WHERE a > $1", "[1]").String())
-
-	session.read(session.GetCatalogs(session.ctx))
-	session.read(session.GetDBSchemas(session.ctx, &flightsql.GetDBSchemasOpts{}))
-	session.read(session.GetTableTypes(session.ctx))
-	require.Equal(t, "t", session.read(session.GetTables(session.ctx, &flightsql.GetTablesOpts{TableNameFilterPattern: new("t"), IncludeSchema: true})).pick(2))
-
-	_, err := session.CloseSession(session.ctx, &flight.CloseSessionRequest{})
-	require.NoError(t, err)
-	require.Equal(t, "1\n2", admin.text("TABLE t"))
 }

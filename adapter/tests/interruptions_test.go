@@ -17,6 +17,7 @@ import (
 const sleeping = "SELECT pg_sleep(600)"
 
 func TestInterruptedQueries(t *testing.T) {
+	t.Parallel()
 	type interruption struct {
 		do func(admin, *client, context.CancelFunc)
 		// code is the client's error; with OK, any error will do.
@@ -40,7 +41,7 @@ func TestInterruptedQueries(t *testing.T) {
 				admin, session := scene(t)
 				session.exec("CREATE TABLE t (a int)", "BEGIN", "INSERT INTO t VALUES (1)")
 				if name == "statement_timeout" {
-					session.exec("SET LOCAL statement_timeout = 300")
+					session.exec("SET LOCAL statement_timeout = '1s'")
 				}
 				ctx, cancel := context.WithCancel(session.ctx)
 				defer cancel()
@@ -55,8 +56,8 @@ func TestInterruptedQueries(t *testing.T) {
 					requireFailure(t, <-done, how.code)
 				}
 
-				if name == "cancel" {
-					// The client's own wish ends the read, and nothing else.
+				if name == "cancel" && sql == endless {
+					// A reader that goes away ends the read, and nothing else.
 					session.exec("COMMIT")
 					require.Equal(t, "1", admin.text("TABLE t"))
 					return
@@ -76,12 +77,14 @@ func TestInterruptedQueries(t *testing.T) {
 
 func requireFailure(t *testing.T, err error, code codes.Code) {
 	t.Helper()
-	if require.Error(t, err); code != codes.OK {
+	require.Error(t, err)
+	if code != codes.OK {
 		requireStatus(t, err, code)
 	}
 }
 
 func TestATerminatedIdleBackendIsReported(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	session := shared.connect(t, login{database: admin.Config().Database, basicOnly: true})
 	session.exec("BEGIN")
@@ -93,6 +96,7 @@ func TestATerminatedIdleBackendIsReported(t *testing.T) {
 }
 
 func TestAStalledClientLosesItsLocks(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t, "arrow_flight_sql.stall_timeout = 1")
 	admin := server.admin(t, "postgres")
 	admin.exec("CREATE TABLE t AS SELECT 1 a")

@@ -38,6 +38,7 @@ func (c *cluster) awaitLogin(t *testing.T) {
 }
 
 func TestKillingTheGatewayHarmsNobodyElse(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	admin := server.admin(t, "postgres")
 	for range 2 {
@@ -52,6 +53,7 @@ func TestKillingTheGatewayHarmsNobodyElse(t *testing.T) {
 }
 
 func TestShutdownIsPromptAndLeavesNoGateway(t *testing.T) {
+	t.Parallel()
 	for name, mode := range map[string]syscall.Signal{
 		"smart": syscall.SIGTERM, "fast": syscall.SIGINT, "immediate": syscall.SIGQUIT, "killed": syscall.SIGKILL,
 	} {
@@ -66,6 +68,7 @@ func TestShutdownIsPromptAndLeavesNoGateway(t *testing.T) {
 }
 
 func TestCrashRecoveryBringsFlightBack(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t)
 	server.harmedOnPurpose = true
 	gateway, requireFailed := server.gatewayPID(t), server.occupy(t)
@@ -79,6 +82,7 @@ func TestCrashRecoveryBringsFlightBack(t *testing.T) {
 }
 
 func TestAGatewayThatCannotStartIsExplainedAndRetried(t *testing.T) {
+	t.Parallel()
 	requireRetries := func(t *testing.T, server *cluster, explanation string) {
 		server.awaitLog(t, explanation)
 		server.awaitLog(t, "restarting it in 500 ms")
@@ -119,6 +123,7 @@ func TestAGatewayThatCannotStartIsExplainedAndRetried(t *testing.T) {
 }
 
 func TestHotStandbyServesReads(t *testing.T) {
+	t.Parallel()
 	primary := startCluster(t)
 	primary.admin(t, "postgres").exec("CREATE TABLE t AS SELECT generate_series(1, 3) a")
 	standby, err := emptyCluster()
@@ -126,7 +131,8 @@ func TestHotStandbyServesReads(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, standby.run("pg_basebackup", "--no-sync", "--checkpoint=fast", "--dbname", primary.adminURL("postgres"), "--pgdata", standby.path("data")))
 	require.NoError(t, standby.write("data/standby.signal", ""))
-	require.NoError(t, standby.start(fmt.Sprintf("primary_conninfo = '%s'", primary.adminURL("postgres"))))
+	require.NoError(t, standby.start(
+		fmt.Sprintf("primary_conninfo = '%s'", primary.adminURL("postgres")), "max_standby_streaming_delay = 0"))
 	standby.awaitLogin(t)
 
 	session := standby.connect(t, login{})
@@ -134,7 +140,14 @@ func TestHotStandbyServesReads(t *testing.T) {
 	session.bothPaths(func() {
 		eventually(t, "the standby has caught up", func() bool { return session.text("TABLE t") == "1\n3" })
 	})
-	session.exec("RESET ALL", "SET arrow_flight_sql.partitions = 2")
+	// Under a savepoint, PostgreSQL would end the session for a conflict with recovery.
+	session.exec("BEGIN")
+	conflicting := session.background("SELECT pg_sleep(600) FROM t")
+	standby.admin(t, "postgres").await(t, flightBackends("wait_event = 'PgSleep'"), "1")
+	primary.admin(t, "postgres").exec("ALTER TABLE t ALTER a SET NOT NULL")
+	requireStatus(t, <-conflicting, codes.Aborted, "ERROR", "conflict with recovery")
+
+	session.exec("ROLLBACK", "RESET ALL", "SET arrow_flight_sql.partitions = 2")
 	partitions := session.issue("TABLE t")
 	require.Len(t, partitions.Endpoint, 2)
 	require.Equal(t, "1\n3", session.sortedRows(partitions))

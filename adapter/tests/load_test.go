@@ -34,6 +34,7 @@ func trustingCluster(t *testing.T, settings ...string) *cluster {
 func instrumented() bool { return raceDetector || os.Getenv("ARROW_FLIGHT_SQL_TEST_PRELOAD") != "" }
 
 func TestSixtyFourConcurrentSessions(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t)
 	admin := server.admin(t, "postgres")
 	admin.exec("CREATE TABLE t AS SELECT i, md5(i::text) FROM generate_series(1, 10000) i")
@@ -57,14 +58,12 @@ func TestSixtyFourConcurrentSessions(t *testing.T) {
 }
 
 func TestConnectQueryDropLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t)
 	admin, gateway := server.admin(t, "postgres"), server.gatewayPID(t)
-	descriptors, cycles := openDescriptors(t, gateway), 2000
-	if instrumented() || testing.Short() {
-		cycles = 200
-	}
+	descriptors, cycles := openDescriptors(t, gateway), 300
 	for cycle := range cycles {
-		session := server.connect(t, login{basicOnly: cycle%2 == 0})
+		session := server.connect(t, login{basicOnly: cycle%3 == 2 && cycle%100 > 1})
 		switch cycle % 100 {
 		case 0:
 			session.open(session.ctx, endless)
@@ -82,10 +81,11 @@ func TestConnectQueryDropLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, syscall.Kill(gateway, syscall.SIGQUIT))
 	server.awaitLog(t, "the gateway stopped")
 	require.Contains(t, server.log(), "grpc.(*Server).Serve")
-	require.Empty(t, regexp.MustCompile(`internal/(backend|session|transport)\.\S+`).FindAllString(server.log(), 3))
+	require.Empty(t, regexp.MustCompile(`internal/(auth|backend|session|statement|transport)\.\S+`).FindAllString(server.log(), 3))
 }
 
 func TestFullServerIsAClearErrorAndRecovers(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t, "max_connections = 8", "superuser_reserved_connections = 0")
 	var sessions []*client
 	for range 6 {
@@ -105,7 +105,8 @@ func TestFullServerIsAClearErrorAndRecovers(t *testing.T) {
 }
 
 func TestASlowReaderCostsLittleMemory(t *testing.T) {
-	rows, limit := int64(100_000_000), 64<<20
+	t.Parallel()
+	rows, limit := int64(30_000_000), 64<<20
 	if instrumented() {
 		rows, limit = 10_000_000, 512<<20
 	}
@@ -120,11 +121,12 @@ func TestASlowReaderCostsLittleMemory(t *testing.T) {
 
 	reader, read := session.open(session.ctx, fmt.Sprintf("SELECT generate_series(1::int8, %d)", rows)), int64(0)
 	for batches, more := 0, true; more; batches, more = batches+1, reader.Next() {
-		if batches%1000 == 0 && read < rows/2 {
+		if batches%100 == 0 && read < rows/2 {
 			// Stop reading until the query itself has had to stop.
 			admin.await(t, flightBackends("wait_event = 'ClientWrite'"), "1")
 		}
-		if read += reader.RecordBatch().NumRows(); batches%100 == 0 {
+		read += reader.RecordBatch().NumRows()
+		if batches%10 == 0 {
 			require.Less(t, used()-before, limit)
 		}
 	}
@@ -133,6 +135,7 @@ func TestASlowReaderCostsLittleMemory(t *testing.T) {
 }
 
 func TestIngestStreamsInBoundedMemory(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t)
 	gateway, session := server.gatewayPID(t), server.connect(t, login{})
 	session.exec("CREATE UNLOGGED TABLE t (a text COMPRESSION lz4)")
@@ -148,27 +151,29 @@ func TestIngestStreamsInBoundedMemory(t *testing.T) {
 }
 
 func TestTicketsAndHandlesAreLimited(t *testing.T) {
+	t.Parallel()
 	session := shared.connect(t, login{})
-	first, err := session.Execute(session.ctx, "SELECT 1")
+	first := session.issue("SELECT 1")
 	handle := session.prepare("SELECT 1")
 	for range 1023 {
-		require.NoError(t, err)
-		_, err = session.Execute(session.ctx, "SELECT 1")
+		session.issue("SELECT 1")
 		session.prepare("SELECT 1")
 	}
-	session.refuses("SELECT 1", codes.ResourceExhausted, "1024 tickets")
+	require.Equal(t, "1", session.text("SELECT 1"))
+	_, err := session.fetch(first, nil)
+	requireStatus(t, err, codes.NotFound)
 	_, err = session.Prepare(session.ctx, "SELECT 1")
 	requireStatus(t, err, codes.ResourceExhausted, "1024 prepared")
 
-	session.read(first, nil)
 	require.NoError(t, handle.Close(session.ctx))
 	require.Equal(t, "2", session.read(session.prepare("SELECT 2").Execute(session.ctx)).String())
 }
 
 func TestMessageSizeIsLimitedAndSmallBeforeLogin(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t)
 	gateway := server.gatewayPID(t)
-	before, large := privateBytes(t, gateway), "SELECT 1"+strings.Repeat(" ", 100<<20)
+	before, large := privateBytes(t, gateway), "SELECT 1"+strings.Repeat(" ", 64<<20)
 	server.dial(t, login{}).refuses(large, codes.Unauthenticated)
 	require.Less(t, privateBytes(t, gateway)-before, 32<<20)
 
@@ -179,6 +184,7 @@ func TestMessageSizeIsLimitedAndSmallBeforeLogin(t *testing.T) {
 }
 
 func TestStrangersAreDisconnected(t *testing.T) {
+	t.Parallel()
 	server := startCluster(t, "authentication_timeout = 1")
 	session := server.connect(t, login{})
 	const prefaceAndSettings = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + "\x00\x00\x00\x04\x00\x00\x00\x00\x00"

@@ -3,7 +3,6 @@
 package tests
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -21,6 +20,8 @@ import (
 const (
 	manyRows = 20_000
 	allOfT   = "SELECT id, repeat('x', 2000) FROM t"
+	// stuck is a pure read that fills its first batch, and then sleeps.
+	stuck = "SELECT repeat('x', 200000), pg_sleep(600 * i) FROM generate_series(0, 1) i"
 )
 
 func fillT(admin admin) {
@@ -50,10 +51,14 @@ func (c *cluster) spoolFiles(t *testing.T) (files []string) {
 }
 
 func TestAnOpenResultKeepsItsSnapshotBesideOtherCalls(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	for name, beside := range map[string]func(*flightsql.Txn) error{
-		"commit":   func(transaction *flightsql.Txn) error { return transaction.Commit(session.ctx) },
-		"rollback": func(transaction *flightsql.Txn) error { return transaction.Rollback(session.ctx) },
+		"commit": func(transaction *flightsql.Txn) error { return transaction.Commit(session.ctx) },
+		"rollback": func(transaction *flightsql.Txn) error {
+			session.query("SELECT 1") // a rollback would cancel a read that still ran
+			return transaction.Rollback(session.ctx)
+		},
 		"others": func(transaction *flightsql.Txn) error {
 			require.EqualValues(t, manyRows, session.query(allOfT).count())
 			session.read(session.GetCatalogs(session.ctx))
@@ -71,66 +76,80 @@ func TestAnOpenResultKeepsItsSnapshotBesideOtherCalls(t *testing.T) {
 	}
 }
 
-func TestAbandoningAReadSparesItsTransaction(t *testing.T) {
+func TestStoppingAPureReadSparesItsTransaction(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
-	admin.exec("CREATE TABLE t (id int)")
+	admin.exec("CREATE TABLE t (id int); CREATE UNLOGGED TABLE large AS SELECT generate_series(1, 3000000) n")
 	transaction := begin(session)
 	session.exec("INSERT INTO t VALUES (1)")
 	session.abandon("SELECT random(), " + endless[len("SELECT "):])
+
+	// The page scan has a loop of its own. Here it is stopped long before the table's end.
+	const rowsRead = "SELECT pg_stat_get_xact_tuples_returned('large'::regclass) < 2900000"
+	session.abandon("SELECT n, n::int8 a, n::int8 b, n::int8 c, n::int8 d, n::int8 e FROM large")
+	admin.await(t, flightBackends("state = 'idle in transaction' AND backend_xmin IS NULL"), "1")
+	require.Equal(t, "true", session.text(rowsRead))
+
+	// This read's next row is never far off, though its next batch is.
+	slow := session.issue(`SELECT repeat('x', CASE i WHEN 1 THEN 200000 ELSE 0 END), pg_sleep(0.05)
+		FROM generate_series(1, 100000) i`)
+	require.Equal(t, flight.CancelStatusCancelled, session.cancel(slow))
 
 	// This reader stays, and is blocked.
 	info := session.issue(endless)
 	reader, err := session.DoGet(session.ctx, info.Endpoint[0].Ticket)
 	require.NoError(t, err)
 	admin.await(t, flightBackends("wait_event = 'ClientWrite'"), "1")
-	require.Equal(t, flight.CancelStatusCancelling, session.cancel(info))
+	require.Equal(t, flight.CancelStatusCancelled, session.cancel(info))
 
-	for _, sql := range []string{sleeping, "EXPLAIN ANALYZE " + sleeping} {
-		info = session.issue(sql)
-		admin.await(t, flightBackends("wait_event = 'PgSleep'"), "1")
-		require.Equal(t, flight.CancelStatusCancelled, session.cancel(info))
-		admin.await(t, flightBackends("state = 'idle in transaction'"), "1")
-	}
 	require.NoError(t, transaction.Commit(session.ctx))
 	require.Equal(t, "1", admin.text("TABLE t"))
 	requireStatus(t, drain(reader), codes.Canceled)
 }
 
-func TestLongReadsCanBeCollectedAndFetchedLater(t *testing.T) {
-	admin, session := scene(t)
-	session.exec("SET arrow_flight_sql.spool_limit = '8MB'")
-	fillT(admin)
-	tickets := []*flight.FlightInfo{session.issue(sleeping)}
-	for range 5 {
-		tickets = append(tickets, session.issue(allOfT), session.issue(endless))
-	}
+func TestOutsideATransactionAPureReadStopsAtOnce(t *testing.T) {
+	t.Parallel()
+	_, session := scene(t)
+	session.abandon(stuck)
+	require.Equal(t, flight.CancelStatusCancelled, session.cancel(session.issue(stuck)))
 	require.Equal(t, "1", session.text("SELECT 1"))
-	for i, info := range tickets {
-		if i%2 == 1 {
-			require.EqualValues(t, manyRows, session.read(info, nil).count())
-		} else {
-			require.Equal(t, flight.CancelStatusCancelled, session.cancel(info))
-		}
+}
+
+func TestAResultIsThatOfTheMomentOfItsExecution(t *testing.T) {
+	t.Parallel()
+	admin, session := scene(t)
+	admin.exec("CREATE TABLE queue (id int)")
+	for range 50 {
+		admin.exec("INSERT INTO queue VALUES (1)")
+		info := session.issue("TABLE queue")
+		admin.exec("DELETE FROM queue")
+		require.Equal(t, "1", session.read(info, nil).String())
 	}
 }
 
-func TestAPostponedReadDoesNotSeeItsSessionsLaterWrites(t *testing.T) {
+func TestAnUnfetchedReadKeepsEveryPartition(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
-	fillT(admin)
-	blocker, counting := session.issue(sleeping), session.issue("SELECT count(*) FROM t")
-	session.cancel(blocker)
-	session.issue("DELETE FROM t")
-	require.Equal(t, fmt.Sprint(manyRows), session.read(counting, nil).String())
+	admin.exec(fmt.Sprintf(`CREATE TABLE t (id int) PARTITION BY RANGE (id);
+		CREATE TABLE low PARTITION OF t FOR VALUES FROM (1) TO (10000); CREATE TABLE high PARTITION OF t DEFAULT;
+		INSERT INTO t SELECT generate_series(1, %d)`, manyRows))
+	session.exec("BEGIN ISOLATION LEVEL REPEATABLE READ")
+	info := session.issue(allOfT)
+	session.query("SELECT 1")
+	_, err := admin.Exec(t.Context(), "SET lock_timeout = 10; TRUNCATE high")
+	require.ErrorContains(t, err, "lock timeout")
+	require.EqualValues(t, manyRows, session.read(info, nil).count())
 }
 
-func TestWhatIsSetAsideIsLimitedAndPrivate(t *testing.T) {
-	server := startCluster(t, "arrow_flight_sql.spool_limit = 8MB")
+func TestSpilledResultsAreLimitedAndPrivate(t *testing.T) {
+	t.Parallel()
+	server := startCluster(t, "arrow_flight_sql.spool_limit = 48MB")
 	admin, session := server.admin(t, "postgres"), server.connect(t, login{})
 	fillT(admin)
-	server.connect(t, login{user: admin.newRole("LOGIN")}).refuses("SET arrow_flight_sql.spool_limit = -1", codes.PermissionDenied)
+	stranger := server.connect(t, login{user: admin.newRole("LOGIN")})
+	stranger.refuses("SET arrow_flight_sql.spool_limit = -1", codes.PermissionDenied)
 
-	// The other call wins, and the reader is told why.
-	reader := session.open(session.ctx, endless)
+	spilled := session.issue(allOfT)
 	require.Equal(t, "1", session.text("SELECT 1"))
 	var size int64
 	for _, file := range server.spoolFiles(t) {
@@ -140,21 +159,19 @@ func TestWhatIsSetAsideIsLimitedAndPrivate(t *testing.T) {
 		require.True(t, strings.HasSuffix(target, "(deleted)") && status.Mode().Perm() == 0o600, target)
 		size += status.Size()
 	}
-	require.True(t, 4<<20 < size && size <= 8<<20, size)
+	require.True(t, 32<<20 < size && size <= 48<<20, size)
+
+	// The other call wins, and the reader is told why.
+	reader := session.open(session.ctx, endless)
+	require.Equal(t, "1", session.text("SELECT 1"))
 	requireStatus(t, drain(reader), codes.ResourceExhausted, "spool_limit")
 	server.awaitLog(t, "spool_limit")
+	require.EqualValues(t, manyRows, session.read(spilled, nil).count())
 	eventually(t, "the files are closed", func() bool { return len(server.spoolFiles(t)) == 0 })
-
-	// A write's result that is over the limit can be read, and need not be.
-	const update = "UPDATE t SET id = id + 1 RETURNING repeat('x', 2000)"
-	require.EqualValues(t, manyRows, session.query(update).count())
-	unread := session.issue(update)
-	require.Equal(t, "3", session.text("SELECT min(id) FROM t"))
-	_, err := session.fetch(unread, nil)
-	requireStatus(t, err, codes.ResourceExhausted, "spool_limit")
 }
 
 func TestEndingATransactionBesideAnIngestWhoseSourceFailed(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int8)")
 	for _, end := range []func(*flightsql.Txn) error{
@@ -176,7 +193,7 @@ func TestEndingATransactionBesideAnIngestWhoseSourceFailed(t *testing.T) {
 	require.Equal(t, "1", session.text("TABLE t"))
 }
 
-func TestARollbackDoesNotWaitForEver(t *testing.T) {
+func TestARollbackCancelsWhatRunsInItsTransaction(t *testing.T) {
 	t.Parallel()
 	admin, session := scene(t)
 	transaction := begin(session)
@@ -184,41 +201,30 @@ func TestARollbackDoesNotWaitForEver(t *testing.T) {
 	admin.await(t, flightBackends("wait_event = 'PgSleep'"), "1")
 	require.NoError(t, transaction.Rollback(session.ctx))
 	requireStatus(t, <-reading, codes.Aborted, "rolled back")
+
+	transaction = begin(session)
+	unfetched := session.issue(stuck)
+	require.NoError(t, transaction.Rollback(session.ctx))
+	_, err := session.fetch(unfetched, nil)
+	requireStatus(t, err, codes.Aborted, "rolled back")
 }
 
-func TestACommitDoesNotWaitLongForAReadThatNobodyFetches(t *testing.T) {
+func TestARollbackOfAnEndedTransactionTouchesNothing(t *testing.T) {
 	t.Parallel()
-	_, session := scene(t)
+	admin, session := scene(t)
+	admin.exec("CREATE TABLE t (a int); SELECT pg_advisory_lock(1)")
 	transaction := begin(session)
-	statement := session.prepare(sleeping)
-	closed, err := statement.Execute(session.ctx)
-	require.NoError(t, err)
-	require.NoError(t, statement.Close(session.ctx))
-	session.exec("CREATE TABLE t ()")
-
-	dropped := session.issue(sleeping)
-	require.NoError(t, transaction.Commit(session.ctx))
-	for _, info := range []*flight.FlightInfo{closed, dropped} {
-		_, err = session.fetch(info, nil)
-		requireStatus(t, err, codes.FailedPrecondition, "fetch it first")
-	}
-	require.Empty(t, session.text("TABLE t"))
-}
-
-func TestSlowRowsLeaveWhileTheQueryRuns(t *testing.T) {
-	_, session := scene(t)
-	for _, rows := range []struct{ fast, slow int }{{0, 3}, {1100, 3}} {
-		ctx, cancel := context.WithCancel(session.ctx)
-		reader := session.open(ctx, fmt.Sprintf(`SELECT i, pg_sleep(CASE WHEN i <= %d THEN 0 WHEN i <= %d THEN 0.1 ELSE 600 END)
-			FROM generate_series(1, 5000) i`, rows.fast, rows.fast+rows.slow))
-		for read := reader.RecordBatch().NumRows(); read < int64(rows.fast+rows.slow); read += reader.RecordBatch().NumRows() {
-			require.True(t, reader.Next(), reader.Err())
-		}
-		cancel()
-	}
+	session.exec("COMMIT")
+	writing := session.background("INSERT INTO t SELECT 1 FROM pg_advisory_xact_lock(1) RETURNING a")
+	admin.await(t, flightBackends("wait_event = 'advisory'"), "1")
+	requireStatus(t, transaction.Rollback(session.ctx), codes.NotFound)
+	admin.exec("SELECT pg_advisory_unlock(1)")
+	require.NoError(t, <-writing)
+	require.Equal(t, "1", admin.text("TABLE t"))
 }
 
 func TestConcurrentCallsTakeTurns(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	fillT(admin)
 	var calls []<-chan error

@@ -108,6 +108,7 @@ func (m *modelled) end(t *rapid.T, commit bool) {
 		require.NoError(t, m.transaction.Commit(m.ctx))
 		m.committed = m.visible
 	default:
+		m.query("SELECT 1") // a rollback would cancel a read that still ran
 		require.NoError(t, m.transaction.Rollback(m.ctx))
 		m.visible = m.committed
 	}
@@ -115,6 +116,7 @@ func (m *modelled) end(t *rapid.T, commit bool) {
 }
 
 func TestRandomSequencesOfCallsMatchTheModel(t *testing.T) {
+	t.Parallel()
 	sceneAdmin, sceneClient := scene(t)
 	sceneAdmin.exec("CREATE TABLE t (id int); CREATE FUNCTION add_row(int) RETURNS int LANGUAGE sql AS 'INSERT INTO t VALUES ($1) RETURNING id'")
 	rapid.Check(t, func(t *rapid.T) {

@@ -30,6 +30,7 @@ func (c *client) option(name string) string {
 }
 
 func TestSessionOptions(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	database := admin.Config().Database
 	admin.exec(`CREATE SCHEMA "My, Schema"`)
@@ -57,6 +58,7 @@ func TestSessionOptions(t *testing.T) {
 }
 
 func TestOptionsOutliveRollbacks(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE SCHEMA s2; CREATE TABLE t (a int UNIQUE INITIALLY DEFERRED)")
 	for _, undo := range [][]string{{"ROLLBACK"}, {"ROLLBACK TO s"}, {"SELECT 1 / 0", "COMMIT"}, {"INSERT INTO public.t VALUES (1), (1)", "COMMIT"}} {
@@ -71,7 +73,43 @@ func TestOptionsOutliveRollbacks(t *testing.T) {
 	}
 }
 
+func TestAnOptionIsSetAgainOnlyIfARollbackUndidIt(t *testing.T) {
+	t.Parallel()
+	admin, session := scene(t)
+	admin.exec(`CREATE SCHEMA a; CREATE TABLE a.t AS SELECT 1 n; CREATE SCHEMA b; CREATE TABLE b.t AS SELECT 1 n`)
+	session.exec("BEGIN")
+	require.Empty(t, session.setOptions(map[string]any{"schema": "a"}))
+	session.exec("SET search_path = b", "SAVEPOINT s", "ROLLBACK TO s")
+	// Finding the placeholder takes a trial parse, which rolls back to a savepoint too.
+	deletion := session.prepare("DELETE FROM t WHERE n = ?")
+	deletion.SetParameters(named(int64s(t, "[1]")))
+	_, err := deletion.ExecuteUpdate(session.ctx)
+	require.NoError(t, err)
+	session.exec("COMMIT")
+	require.Equal(t, "1|0", admin.text("SELECT (SELECT count(*) FROM a.t), (SELECT count(*) FROM b.t)"))
+}
+
+func TestATransactionsModeIsNoSessionOption(t *testing.T) {
+	t.Parallel()
+	_, session := scene(t)
+	session.exec("BEGIN")
+	require.Contains(t, session.setOptions(map[string]any{"transaction_read_only": true}), "transaction_read_only")
+	require.Empty(t, session.setOptions(map[string]any{"default_transaction_read_only": true}))
+	session.exec("COMMIT")
+	session.refuses("CREATE TABLE t ()", codes.FailedPrecondition, "read-only")
+}
+
+func TestJDBCsDatabaseHeaderNamesTheDatabase(t *testing.T) {
+	t.Parallel()
+	admin, _ := scene(t)
+	session := shared.dial(t, login{})
+	session = session.withContext(metadata.AppendToOutgoingContext(session.ctx, "database", admin.Config().Database))
+	require.NoError(t, session.logIn())
+	require.Equal(t, admin.Config().Database, session.text("SELECT current_database()"))
+}
+
 func TestAHandleFromBeforeACatalogChangeCanBeClosed(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	statement := session.prepare("SELECT 1")
 	require.Empty(t, session.setOptions(map[string]any{"catalog": "postgres"}))
@@ -79,6 +117,7 @@ func TestAHandleFromBeforeACatalogChangeCanBeClosed(t *testing.T) {
 }
 
 func TestCloseSessionRollsBackAndKillsTheToken(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	session.exec("BEGIN", "CREATE TABLE t ()")
 	closed, err := session.CloseSession(session.ctx, &flight.CloseSessionRequest{})
@@ -89,7 +128,8 @@ func TestCloseSessionRollsBackAndKillsTheToken(t *testing.T) {
 	require.Equal(t, "t", admin.text("SELECT to_regclass('t') IS NULL"))
 }
 
-func TestASessionLastsAsLongAsItsLastConnection(t *testing.T) {
+func TestASessionKeepsItsBackendUntilItsLastConnectionCloses(t *testing.T) {
+	t.Parallel()
 	admin, first := scene(t)
 	second := shared.dial(t, login{}).withContext(first.ctx)
 	pid := first.text("SELECT pg_backend_pid()")
@@ -101,6 +141,7 @@ func TestASessionLastsAsLongAsItsLastConnection(t *testing.T) {
 }
 
 func TestBasicOnEveryCallIsOneSession(t *testing.T) {
+	t.Parallel()
 	admin, _ := scene(t)
 	as := login{database: admin.Config().Database, basicOnly: true}
 	session := shared.connect(t, as)
@@ -118,30 +159,22 @@ func TestBasicOnEveryCallIsOneSession(t *testing.T) {
 }
 
 func TestADatabaseHeaderAfterTheHandshakeIsNotIgnored(t *testing.T) {
+	t.Parallel()
 	session := shared.connect(t, login{})
 	session.withContext(metadata.AppendToOutgoingContext(session.ctx, "x-flight-sql-database", "template1")).
 		refuses("SELECT 1", codes.InvalidArgument, "with the handshake")
 }
 
 func TestIdleSessionsEnd(t *testing.T) {
-	admin, _ := scene(t)
-	database := admin.Config().Database
-	admin.exec("ALTER DATABASE " + database + " SET arrow_flight_sql.session_timeout = 1")
-	busy := shared.connect(t, login{database: database})
-	running := busy.background("SELECT pg_sleep(2)")
-	idle, idleBasic := shared.connect(t, login{database: database}), shared.connect(t, login{database: database, basicOnly: true})
-	inTransaction := []*client{shared.connect(t, idle.login), shared.connect(t, idleBasic.login)}
-	for _, session := range inTransaction {
-		session.exec("BEGIN")
+	t.Parallel()
+	admin, withToken := scene(t)
+	withPassword := shared.connect(t, login{database: withToken.login.database, basicOnly: true})
+	for _, session := range []*client{withToken, withPassword} {
+		session.exec("BEGIN; SET arrow_flight_sql.session_timeout = 1")
 	}
-	require.NoError(t, <-running)
-	// What remains is the scene's own session, which began before the setting.
-	admin.await(t, flightBackends("true"), "1")
-
-	idle.refuses("SELECT 1", codes.Unauthenticated, "session_timeout")
+	admin.await(t, flightBackends("true"), "0")
 	shared.awaitLog(t, "idle for longer than arrow_flight_sql.session_timeout")
-	require.Equal(t, "1", idleBasic.text("SELECT 1"))
-	for _, session := range inTransaction {
-		session.refuses("COMMIT", codes.Aborted, "rolled back", "session_timeout")
-	}
+	withToken.refuses("COMMIT", codes.Unauthenticated, "rolled back", "session_timeout")
+	withPassword.refuses("COMMIT", codes.Aborted, "rolled back", "session_timeout")
+	require.Equal(t, "1", withPassword.text("SELECT 1"))
 }

@@ -47,6 +47,7 @@ func (c *client) sortedRows(info *flight.FlightInfo) string {
 }
 
 func TestSharedScansGiveTheSerialRows(t *testing.T) {
+	t.Parallel()
 	admin, serial := scene(t)
 	reader := admin.newRole("")
 	admin.exec(`CREATE SCHEMA s; GRANT USAGE ON SCHEMA s TO PUBLIC; CREATE TABLE public.t AS SELECT 0 id;
@@ -80,6 +81,7 @@ func TestSharedScansGiveTheSerialRows(t *testing.T) {
 }
 
 func TestWhatCannotBeSharedRunsSerially(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	owner := admin.newRole("")
 	admin.exec(`CREATE TABLE t AS SELECT generate_series(1, 1000) id, now() at; CREATE TABLE guarded AS TABLE t; GRANT SELECT ON guarded TO PUBLIC;
@@ -111,6 +113,7 @@ func TestWhatCannotBeSharedRunsSerially(t *testing.T) {
 }
 
 func TestPartitionsShareOneSnapshot(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	fillT(admin)
 	want := session.sortedRows(session.issue("TABLE t"))
@@ -140,6 +143,7 @@ func TestPartitionsShareOneSnapshot(t *testing.T) {
 }
 
 func TestNoOrderOfFetchingHangsAndAFailedFetchCanBeRepeated(t *testing.T) {
+	t.Parallel()
 	admin, session := largeScene(t, "partitions = 3")
 	info := session.issue("TABLE t")
 	// As ADBC does: all are opened, and read in order. The last is dropped halfway.
@@ -163,6 +167,7 @@ func TestNoOrderOfFetchingHangsAndAFailedFetchCanBeRepeated(t *testing.T) {
 }
 
 func TestASharedScanEndsAsAWhole(t *testing.T) {
+	t.Parallel()
 	for _, setting := range []string{"scan_workers = 3", "partitions = 3"} {
 		for name, end := range map[string]func(admin, *client, *flight.FlightInfo){
 			"cancel":      func(_ admin, session *client, info *flight.FlightInfo) { session.cancel(info) },
@@ -186,7 +191,44 @@ func TestASharedScanEndsAsAWhole(t *testing.T) {
 	}
 }
 
+func TestAnOpenPartitionGivesWayToItsSessionsNextChange(t *testing.T) {
+	t.Parallel()
+	_, session := largeScene(t, "partitions = 2")
+	session.exec("SET arrow_flight_sql.spool_limit = '1MB'")
+	reader, err := session.DoGet(session.ctx, session.issue("TABLE t").Endpoint[0].Ticket)
+	require.NoError(t, err)
+	session.exec("ALTER TABLE t ADD c int")
+	requireStatus(t, drain(reader), codes.ResourceExhausted, "spool_limit")
+}
+
+func TestUnfetchedPartitionsGiveWayToLoginsAtEveryLimit(t *testing.T) {
+	t.Parallel()
+	for limit, settings := range map[string][]string{
+		"max_sessions":    {"arrow_flight_sql.max_sessions = 5"},
+		"max_connections": {"max_connections = 6", "superuser_reserved_connections = 0", "arrow_flight_sql.max_sessions = 99"},
+		"role":            nil,
+	} {
+		t.Run(limit, func(t *testing.T) {
+			server := trustingCluster(t, append(settings, "arrow_flight_sql.partitions = 2")...)
+			admin, options := server.admin(t, "postgres"), "LOGIN"
+			if limit == "role" {
+				options += " CONNECTION LIMIT 5"
+			}
+			as := login{user: admin.newRole(options)}
+			admin.exec("CREATE TABLE t AS SELECT 1 id; GRANT SELECT ON t TO PUBLIC")
+			session := server.connect(t, as)
+			older, newer := session.issue("TABLE t"), session.issue("TABLE t")
+			require.Equal(t, "5", admin.text(flightBackends("true")))
+			server.connect(t, as)
+			_, err := session.fetch(older, nil)
+			requireStatus(t, err, codes.NotFound)
+			require.Equal(t, "1", session.sortedRows(newer))
+		})
+	}
+}
+
 func TestWorkersCountAsSessionsAndGiveWayToLogins(t *testing.T) {
+	t.Parallel()
 	server := trustingCluster(t, "arrow_flight_sql.max_sessions = 4", "arrow_flight_sql.scan_workers = 8", "min_parallel_table_scan_size = 0")
 	admin, session := server.admin(t, "postgres"), server.connect(t, login{})
 	fillT(admin)

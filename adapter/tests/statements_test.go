@@ -13,6 +13,7 @@ import (
 )
 
 func TestEveryKindOfStatementOnTheQueryPath(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	for _, step := range [][2]string{
 		{"CREATE TABLE t (a int);", ""},
@@ -44,6 +45,7 @@ func TestEveryKindOfStatementOnTheQueryPath(t *testing.T) {
 }
 
 func TestRowsOfInnerQueriesStayOutOfTheResult(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec(`CREATE TABLE t AS SELECT generate_series(1, 3) a;
 		CREATE FUNCTION folded() RETURNS int8 IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END';
@@ -56,6 +58,7 @@ func TestRowsOfInnerQueriesStayOutOfTheResult(t *testing.T) {
 }
 
 func TestParallelPlan(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t AS SELECT generate_series(1, 50000) a")
 	session.exec("SET parallel_setup_cost = 0", "SET parallel_tuple_cost = 0", "SET min_parallel_table_scan_size = 0")
@@ -64,6 +67,7 @@ func TestParallelPlan(t *testing.T) {
 }
 
 func TestUpdatesCountTheirRows(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	for _, step := range []struct {
 		sql  string
@@ -81,6 +85,7 @@ func TestUpdatesCountTheirRows(t *testing.T) {
 }
 
 func TestEffectsHappenOnce(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int)")
 	for fetches := range 3 {
@@ -105,6 +110,7 @@ func TestEffectsHappenOnce(t *testing.T) {
 }
 
 func TestTicketsCanBeFetchedInAnyOrder(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	first, err := session.Execute(session.ctx, "SELECT 1")
 	require.NoError(t, err)
@@ -113,6 +119,7 @@ func TestTicketsCanBeFetchedInAnyOrder(t *testing.T) {
 }
 
 func TestErrorsSayWhatHappenedAndSpareTheSession(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent INITIALLY DEFERRED)")
 	session.refuses("SELEC", codes.InvalidArgument, "42601", "syntax error")
@@ -122,8 +129,8 @@ func TestErrorsSayWhatHappenedAndSpareTheSession(t *testing.T) {
 	session.refuses("TABLE nowhere", codes.NotFound, "42P01")
 	session.refuses("DO $$BEGIN RAISE 'what' USING DETAIL = 'why', HINT = 'how'; END$$", codes.InvalidArgument, "P0001", "what", "why", "how")
 	session.refuses("SELECT repeat('é', 100000)::int", codes.InvalidArgument, "22P02")
-	session.refuses("COPY parent TO STDOUT", codes.Unimplemented, "bulk ingest")
-	session.refuses("COPY parent FROM STDIN", codes.Unimplemented, "bulk ingest")
+	session.refuses("COPY parent TO STDOUT", codes.InvalidArgument, "bulk ingest")
+	session.refuses("COPY parent FROM STDIN", codes.InvalidArgument, "bulk ingest")
 
 	// The row is made before the commit fails, and must not be shown.
 	read, err := session.try("INSERT INTO child VALUES (1) RETURNING id")
@@ -137,6 +144,7 @@ func TestErrorsSayWhatHappenedAndSpareTheSession(t *testing.T) {
 }
 
 func TestWhatIsLeftOutAnswersUnimplemented(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	_, err := session.ExecuteSubstrait(session.ctx, flightsql.SubstraitPlan{})
 	requireStatus(t, err, codes.Unimplemented)
@@ -149,21 +157,23 @@ func TestWhatIsLeftOutAnswersUnimplemented(t *testing.T) {
 }
 
 func TestCancelFlightInfo(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	info := session.issue("SELECT 1")
 	require.Equal(t, flight.CancelStatusCancelled, session.cancel(info))
 	_, err := session.fetch(info, nil)
 	requireStatus(t, err, codes.NotFound)
 
-	info = session.issue("SELECT pg_sleep(CASE WHEN i <= 3 THEN 0.1 ELSE 600 END) FROM generate_series(1, 4) i")
+	info = session.issue(stuck)
 	reader, err := session.DoGet(session.ctx, info.Endpoint[0].Ticket)
 	require.NoError(t, err)
-	require.Equal(t, flight.CancelStatusCancelling, session.cancel(info))
+	require.Equal(t, flight.CancelStatusCancelled, session.cancel(info))
 	requireStatus(t, drain(reader), codes.Canceled)
 	require.Equal(t, "1", session.text("SELECT 1"))
 }
 
 func TestWhatPostgreSQLDoesNotSupportIsTheCallersMistake(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	const unsupported = "SELECT count(*) FROM pg_class FOR UPDATE"
 	session.refuses(unsupported, codes.InvalidArgument, "0A000")

@@ -17,6 +17,7 @@ func begin(session *client) *flightsql.Txn {
 }
 
 func TestTransactionsAndSavepoints(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int)")
 	transaction := begin(session)
@@ -43,6 +44,7 @@ func TestTransactionsAndSavepoints(t *testing.T) {
 }
 
 func TestCommittingAFailedTransactionIsAnError(t *testing.T) {
+	t.Parallel()
 	_, session := scene(t)
 	transaction := begin(session)
 	session.refuses("SELECT 1 / 0", codes.InvalidArgument)
@@ -55,6 +57,7 @@ func TestCommittingAFailedTransactionIsAnError(t *testing.T) {
 }
 
 func TestNothingRunsInATransactionThatHasEnded(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int)")
 	transaction := begin(session)
@@ -69,6 +72,7 @@ func TestNothingRunsInATransactionThatHasEnded(t *testing.T) {
 }
 
 func TestAHandleDoesNotCommitByItselfAfterAFailedCommit(t *testing.T) {
+	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE TABLE t (a int UNIQUE INITIALLY DEFERRED)")
 	first := begin(session)

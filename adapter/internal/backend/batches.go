@@ -7,25 +7,28 @@ import (
 	"log"
 	"sync"
 
-	"github.com/jackc/pgx/v5/pgconn"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/frame"
 	"flightbench/adapter/internal/slots"
+	"flightbench/adapter/internal/sqlstate"
 )
 
-var errColumnsChanged = status.Error(codes.Aborted, "the result's columns changed between two parameter rows")
+var errColumnsChanged = sqlstate.Errorf(sqlstate.TransactionRollback,
+	"the result's columns changed between two parameter rows")
 
 // Sink receives a result. While one of its methods blocks, so does the statement.
 type Sink interface {
-	// Begin comes once, before any batch.
+	// Described comes first, with what the statement was parsed as.
+	Described(statement *frame.Description)
+	// Bound says that the statement has its snapshot. It comes early only if the request has ReportBind.
+	Bound()
+	// Begin comes before the first batch, with the columns that the result turned out to have.
 	Begin(columns *frame.Description)
 	// Batch owns body, which holds batch.Body, and must free it. batch is valid until then.
 	Batch(batch frame.Batch, body mem.Buffer)
-	// Writing says that the statement has begun to write.
-	Writing()
+	// Wrote says that the statement has written. It comes before the first batch that follows the write.
+	Wrote()
 }
 
 func (e *exchange) handleModuleMessage(ctx context.Context, message mem.Buffer) error {
@@ -49,19 +52,16 @@ func (e *exchange) handleModuleMessage(ctx context.Context, message mem.Buffer) 
 		}
 		e.grants <- e.conn.slots
 		return nil
-	case frame.CommitFailedTag:
-		e.fail(&pgconn.PgError{
-			Severity: "ERROR", Code: inFailedTransaction,
-			Message: "the transaction had failed, so it was rolled back and not committed",
-		})
+	case frame.SessionStateTag:
+		e.sessionState = bytes.Clone(data[1:])
 		return nil
 	case frame.SharesOfferedTag:
 		var err error
 		e.offer, err = frame.ParseOffer(data)
 		return err
-	case frame.WritingTag:
+	case frame.WroteTag:
 		if e.sink != nil {
-			e.sink.Writing()
+			e.sink.Wrote()
 		}
 		return nil
 	default:
@@ -74,9 +74,9 @@ func (e *exchange) handleDescription(message []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case e.described != nil && e.statement == nil:
+	case e.sink != nil && e.statement == nil:
 		e.statement = description
-		e.described(description)
+		e.sink.Described(description)
 	case !e.begun && e.heldMessage == nil:
 		e.description = description
 	case !bytes.Equal(description.SerializedSchema(), e.description.SerializedSchema()):
@@ -111,7 +111,7 @@ func (e *exchange) handleBatch(ctx context.Context, message mem.Buffer) error {
 		return err
 	}
 	e.affected += batch.Rows
-	if e.sink == nil || ctx.Err() != nil {
+	if e.sink == nil || errors.Is(context.Cause(ctx), errColumnsChanged) {
 		return nil
 	}
 	if e.heldMessage != nil {

@@ -7,8 +7,10 @@ package backend
 import (
 	"bufio"
 	"context"
+	"io"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,10 +21,20 @@ import (
 	"flightbench/adapter/internal/slots"
 )
 
+// exitTimeout is how long Close waits for a backend to exit.
+const exitTimeout = time.Second
+
+// Postmaster is the PostgreSQL server as the operating system shows it.
+type Postmaster interface {
+	Dial(ctx context.Context) (net.Conn, error)
+	// Backend returns a handle that goes on naming this process even if its id is used again.
+	Backend(pid int) (postmaster.Process, error)
+}
+
 // Target is the PostgreSQL to log in to.
 type Target struct {
-	Listener postmaster.Listener
-	Secret   string
+	Postmaster Postmaster
+	Secret     string
 }
 
 // Credentials are a client's own.
@@ -36,10 +48,28 @@ type Origin struct {
 	TLS     bool
 }
 
-// Conn serves one caller at a time. Only Abort may be called meanwhile.
+// SameClient reports whether pg_hba.conf cannot tell two origins apart.
+func (o Origin) SameClient(other Origin) bool {
+	other.Address = netip.AddrPortFrom(other.Address.Addr(), o.Address.Port())
+	return o == other
+}
+
+// Login is all that it takes to start a backend for a client.
+type Login struct {
+	Credentials
+	Origin Origin
+	// Settings become the session's defaults. Their names are the gateway's choice, never a client's.
+	Settings []Setting
+}
+
+// Conn serves one caller at a time. Only StopRead may be called meanwhile.
 type Conn struct {
+	// OnClose, if set, is called once the backend has gone.
+	OnClose func()
+
 	target    Target
 	socket    net.Conn
+	process   postmaster.Process
 	in        *bufio.Reader
 	out       []byte
 	cancelKey pgproto3.CancelRequest
@@ -47,11 +77,11 @@ type Conn struct {
 
 	settings          Settings
 	transactionStatus byte
-	transactionsEnded uint64
-	rollbacks         uint64
-	// failedWith is the error that has spoilt the open transaction, if one has.
+	// failedWith is the error that has failed the open transaction, if one has.
 	failedWith *pgconn.PgError
 	lost       error
+	// usedPrepare is set once the client has run SQL's PREPARE.
+	usedPrepare bool
 
 	// parsed is the statement that can be executed without being parsed again, if any.
 	parsed *Statement
@@ -60,56 +90,61 @@ type Conn struct {
 	descriptions map[string]*frame.Description
 }
 
-// Connect logs in as the client. A refusal is a *pgconn.PgError.
-func Connect(ctx context.Context, target Target, credentials Credentials, origin Origin) (*Conn, error) {
-	socket, login, err := logIn(ctx, target, credentials, origin)
+// Connect logs in as the client.
+func Connect(ctx context.Context, target Target, login Login) (*Conn, error) {
+	socket, started, err := logIn(ctx, target, login)
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{
+	process, err := target.Postmaster.Backend(int(started.cancelKey.ProcessID))
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	return &Conn{
 		target:            target,
 		socket:            socket,
+		process:           process,
 		in:                bufio.NewReader(socket),
-		cancelKey:         login.cancelKey,
+		cancelKey:         started.cancelKey,
+		settings:          started.settings,
 		transactionStatus: 'I',
-	}
-	for name, value := range login.reported {
-		conn.settings.update(name, value)
-	}
-	return conn, nil
+	}, nil
 }
 
-func (t Target) dial(ctx context.Context) (net.Conn, error) { return t.Listener.Dial(ctx) }
+// PID is the backend's process id.
+func (c *Conn) PID() int { return int(c.cancelKey.ProcessID) }
 
 // Settings are as of the last command.
 func (c *Conn) Settings() Settings { return c.settings }
 
-// Transaction identifies the open transaction block, failed or not. It is zero outside one.
-func (c *Conn) Transaction() uint64 {
-	if c.transactionStatus == 'I' {
-		return 0
-	}
-	return c.transactionsEnded + 1
-}
+// InTransaction reports whether a transaction block is open, failed or not.
+func (c *Conn) InTransaction() bool { return c.transactionStatus != 'I' }
 
 // Failed reports whether the open transaction can only be rolled back.
 func (c *Conn) Failed() bool { return c.transactionStatus == 'E' }
 
-// Rollbacks counts the times that a transaction, or a part of one, was undone.
-func (c *Conn) Rollbacks() uint64 { return c.rollbacks }
-
 // Lost is why the connection can no longer be used, or nil.
 func (c *Conn) Lost() error { return c.lost }
 
-// Close says goodbye to the backend, which rolls back any open transaction. It is due after Abort too.
+// StopRead ends the running result at its next row, with no error. It must be used only on a pure
+// read. The module's stop.c is the other side.
+func (c *Conn) StopRead() { _ = c.process.Signal(syscall.SIGUSR2) }
+
+// Close ends the backend, which rolls back any open transaction. It waits for the process to exit, so
+// that its locks and its place in max_connections are free.
 func (c *Conn) Close() {
-	_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
+	_ = c.socket.SetDeadline(time.Now().Add(exitTimeout))
 	c.queue(&pgproto3.Terminate{})
 	_ = c.flush()
-	c.Abort()
+	_, _ = io.Copy(io.Discard, c.in)
+	c.abort()
+	_ = c.process.Release()
 	c.slots.Close()
-	c.slots = nil
+	if c.OnClose != nil {
+		c.OnClose()
+	}
 }
 
-// Abort closes the socket, whatever is running. The backend notices, stops and rolls back.
-func (c *Conn) Abort() { _ = c.socket.Close() }
+// abort closes the socket, whatever is running. The backend notices, stops and rolls back.
+func (c *Conn) abort() { _ = c.socket.Close() }

@@ -4,30 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync/atomic"
-	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/slots"
 )
 
-const (
-	// flushSize is how much a streamed request queues before it writes.
-	flushSize = 64 << 10
-	// cancelGrace lets a request that is nearly done finish, which is cheaper than cancelling it.
-	cancelGrace = 10 * time.Millisecond
-	// A backend ignores a cancel that finds it between messages, so cancels are repeated.
-	cancelInterval = 200 * time.Millisecond
-	cancelPatience = 5 * time.Second
-)
-
-var errUnresponsive = status.Errorf(codes.Unavailable, "the backend did not stop within %v of being cancelled, and was disconnected", cancelPatience)
+// flushSize is how much a streamed request queues before it writes.
+const flushSize = 64 << 10
 
 // errRefused stops a streamed request once the backend has reported an error.
 var errRefused = errors.New("the backend has refused the request")
@@ -69,7 +55,8 @@ func (c *Conn) flush() error { return c.flushWith(nil) }
 
 func (c *Conn) flushWith(tail []byte) error {
 	_, err := (&net.Buffers{c.out, tail}).WriteTo(c.socket)
-	if c.out = c.out[:0]; cap(c.out) > 4*flushSize {
+	c.out = c.out[:0]
+	if cap(c.out) > 4*flushSize {
 		c.out = nil
 	}
 	return err
@@ -109,7 +96,7 @@ func (e *exchange) run(ctx context.Context) error {
 		defer close(interrupted)
 		if !conn.interrupt(e.answered) {
 			unresponsive.Store(true)
-			conn.Abort()
+			conn.abort()
 		}
 	})
 
@@ -122,11 +109,12 @@ func (e *exchange) run(ctx context.Context) error {
 		streamed <- nil
 	}
 	if err := e.readReply(ctx); err != nil {
-		if conn.lost = err; unresponsive.Load() {
+		conn.lost = err
+		if unresponsive.Load() {
 			conn.lost = errUnresponsive
 		}
 		e.refused.Store(true)
-		conn.Abort()
+		conn.abort()
 	}
 	close(e.answered)
 	if !disarm() {
@@ -141,8 +129,6 @@ func (e *exchange) outcome(ctx context.Context, streamErr error) error {
 	switch {
 	case e.conn.lost != nil:
 		return e.conn.lost
-	case e.conn.settings.clientEncoding != "UTF8":
-		return e.conn.restoreEncoding(ctx)
 	case streamErr != nil && !errors.Is(streamErr, errRefused):
 		return streamErr
 	case ctx.Err() != nil && e.failure != nil, errors.Is(context.Cause(ctx), errColumnsChanged):
@@ -154,56 +140,4 @@ func (e *exchange) outcome(ctx context.Context, streamErr error) error {
 		e.deliverHeldBatch()
 		return nil
 	}
-}
-
-// restoreEncoding undoes a change after which the backend would misread the client's text.
-func (c *Conn) restoreEncoding(ctx context.Context) error {
-	c.settings.clientEncoding = "UTF8"
-	if err := c.Command(context.WithoutCancel(ctx), "SET client_encoding = 'UTF8'"); err != nil {
-		c.lost = err
-		return err
-	}
-	return &pgconn.PgError{Severity: "ERROR", Code: "0A000", Message: "client_encoding is always UTF8 in a Flight SQL session"}
-}
-
-// interrupt cancels the running statement, and reports whether it answered in time.
-func (c *Conn) interrupt(answered <-chan struct{}) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), cancelPatience)
-	defer cancel()
-	for wait := cancelGrace; ; wait = cancelInterval {
-		select {
-		case <-answered:
-			return true
-		case <-ctx.Done():
-			return false
-		case <-time.After(wait):
-			c.sendCancel(ctx)
-		}
-	}
-}
-
-// sendCancel returns once the backend has been signalled. Its failures are left to the next try.
-func (c *Conn) sendCancel(ctx context.Context) {
-	socket, err := c.target.dial(ctx)
-	if err != nil {
-		return
-	}
-	defer func() { _ = socket.Close() }()
-	deadline, _ := ctx.Deadline()
-	_ = socket.SetDeadline(deadline)
-	if request, err := c.cancelKey.Encode(nil); err == nil {
-		_, _ = socket.Write(request)
-		_, _ = io.Copy(io.Discard, socket)
-	}
-}
-
-// Guard runs code that walks a client's Arrow data. Buffers that contradict their own metadata
-// make arrow-go panic; that is the client's error, and must not leave a request half written.
-func Guard(walk func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = status.Errorf(codes.InvalidArgument, "the Arrow data is malformed: %v", cause)
-		}
-	}()
-	return walk()
 }

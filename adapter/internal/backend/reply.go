@@ -10,29 +10,26 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/frame"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // largestMessage is the most that PostgreSQL can allocate for one.
 const largestMessage = 1 << 30
 
-const inFailedTransaction = "25P02"
-
 // reply is what an exchange has read so far.
 type reply struct {
 	sink Sink
 
-	// described, if set, gets the first description, which is that of the statement to come.
-	described func(*frame.Description)
+	// statement is the description of the statement that is run. It is the first to come, unless it is known.
 	statement *frame.Description
 	// description is that of the batches, or the answer to a request for one.
-	description *frame.Description
-	offer       *frame.Offer
-	begun       bool
+	description  *frame.Description
+	offer        *frame.Offer
+	sessionState []byte
+	begun        bool
 	// A result's last batch waits for ReadyForQuery. A client that has its one RETURNING row may
 	// hang up at once, so it must not get that row before the commit has succeeded.
 	heldBatch   frame.Batch
@@ -58,10 +55,10 @@ func (e *exchange) readReply(ctx context.Context) error {
 			}
 		}
 		switch {
-		case e.failure != nil && (e.failure.SeverityUnlocalized == "FATAL" || e.failure.SeverityUnlocalized == "PANIC"):
+		case e.failure != nil && e.failure.SeverityUnlocalized != "ERROR":
 			return e.failure
 		case err != nil:
-			return status.Errorf(codes.Unavailable, "the connection to PostgreSQL was lost: %v", err)
+			return sqlstate.Errorf(sqlstate.ConnectionFailure, "the connection to PostgreSQL was lost: %v", err)
 		case tag == 'Z':
 			return nil
 		}
@@ -85,10 +82,15 @@ func (c *Conn) readMessage() (tag byte, message *[]byte, err error) {
 
 func (e *exchange) handleMessage(tag byte, message []byte) error {
 	switch tag {
+	case '2':
+		if e.sink != nil {
+			e.sink.Bound()
+		}
 	case 'C':
 		e.handleCompletion(pgconn.NewCommandTag(string(bytes.TrimSuffix(message, []byte{0}))))
 	case 'D':
-		if e.sawRows = true; !e.keepRows {
+		e.sawRows = true
+		if !e.keepRows {
 			return nil
 		}
 		var row pgproto3.DataRow
@@ -125,8 +127,8 @@ func (e *exchange) handleMessage(tag byte, message []byte) error {
 func (e *exchange) handleCompletion(tag pgconn.CommandTag) {
 	e.conn.plans.noteCommand(tag)
 	switch {
-	case tag.String() == "ROLLBACK":
-		e.conn.rollbacks++
+	case tag.String() == "PREPARE":
+		e.conn.usedPrepare = true
 	case e.description != nil:
 		// A diverted statement's tag may count no rows; its batches are counted instead.
 	case !e.sawRows || !tag.Select():
@@ -135,10 +137,10 @@ func (e *exchange) handleCompletion(tag pgconn.CommandTag) {
 	e.sawRows = e.sawRows && e.sink != nil
 }
 
-// fail adds to a complaint about a spoilt transaction what spoilt it, which its client may never
-// have been told.
+// fail adds to a complaint about a failed transaction the first error, which its client may never
+// have seen.
 func (e *exchange) fail(failure *pgconn.PgError) {
-	if cause := e.conn.failedWith; cause != nil && failure.Code == inFailedTransaction {
+	if cause := e.conn.failedWith; cause != nil && sqlstate.Of(failure) == sqlstate.InFailedSQLTransaction {
 		failure.Detail = fmt.Sprintf("It failed with: %s (SQLSTATE %s)", cause.Message, cause.Code)
 	}
 	e.failure = failure
@@ -153,11 +155,7 @@ func (e *exchange) handleReady(transactionStatus byte) {
 		conn.failedWith = e.failure
 	}
 	if transactionStatus == 'I' {
-		conn.transactionsEnded++
 		conn.plans.endTransaction()
-		if e.failure != nil {
-			conn.rollbacks++
-		}
 	}
 	conn.transactionStatus = transactionStatus
 }

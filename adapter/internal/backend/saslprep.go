@@ -32,7 +32,8 @@ func saslPrep(password string) string {
 		return password
 	}
 	rightToLeft, leftToRight := stringprep.TableD1, stringprep.TableD2
-	if has(rightToLeft) && (has(leftToRight) || !rightToLeft.Contains(mapped[0]) || !rightToLeft.Contains(mapped[len(mapped)-1])) {
+	if has(rightToLeft) &&
+		(has(leftToRight) || !rightToLeft.Contains(mapped[0]) || !rightToLeft.Contains(mapped[len(mapped)-1])) {
 		return password
 	}
 	return norm.NFKC.String(string(mapped))

@@ -15,8 +15,15 @@ type Settings struct {
 	Compression             string
 	ScanWorkers, Partitions int
 	// Backslashes is set where standard_conforming_strings is off.
-	Backslashes    bool
-	clientEncoding string
+	Backslashes bool
+	// OptionSerial numbers the last change of a session option that has not been rolled back.
+	OptionSerial int
+	Identity     Identity
+}
+
+// Identity is whose privileges a session has.
+type Identity struct {
+	SessionUser, Role string
 }
 
 // update takes a ParameterStatus. Unlike SHOW, that gives a number in its setting's base unit.
@@ -27,12 +34,17 @@ func (s *Settings) update(name, value string) {
 		s.ServerVersion = value
 	case "in_hot_standby":
 		s.HotStandby = value == "on"
-	case "client_encoding":
-		s.clientEncoding = value
+	case "session_authorization":
+		s.Identity.SessionUser = value
+	case "role":
+		s.Identity.Role = value
+	case "arrow_flight_sql.option_serial":
+		s.OptionSerial = int(number)
 	case "arrow_flight_sql.session_timeout":
 		s.SessionTimeout = time.Duration(max(number, 0)) * time.Second
 	case "arrow_flight_sql.spool_limit":
-		if s.SpoolLimit = number << 10; number < 0 {
+		s.SpoolLimit = number << 10
+		if number < 0 {
 			s.SpoolLimit = math.MaxInt64
 		}
 	case "arrow_flight_sql.compression":

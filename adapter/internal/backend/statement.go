@@ -8,10 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/frame"
+	"flightbench/adapter/internal/sqlstate"
 	"flightbench/adapter/internal/sqltext"
 )
 
@@ -24,7 +23,7 @@ const (
 	trialMark         = "/* arrow_flight_sql: trial */ "
 	scriptMark        = "/* arrow_flight_sql: script */ "
 	// stalePlan is the SQLSTATE with which demandKept fails.
-	stalePlan = "26000"
+	stalePlan = sqlstate.InvalidSQLStatementName
 )
 
 // statementName is that of a statement which is parsed for one execution.
@@ -32,7 +31,7 @@ const statementName = "arrow_flight_sql"
 
 var (
 	errNotDescribed = errors.New("the arrow_flight_sql module did not describe the statement")
-	errNUL          = status.Error(codes.InvalidArgument, "the SQL contains a NUL byte")
+	errNUL          = sqlstate.Errorf(sqlstate.DataException, "the SQL contains a NUL byte")
 )
 
 // Request is a client's SQL.
@@ -42,6 +41,11 @@ type Request struct {
 	Types []uint32
 	// Key, if set, lets the backend keep the statement's plan for as long as that is valid.
 	Key *PlanKey
+	// Values are the parameters of a single execution. They are written before any reply is read, so
+	// they must fit in the socket's buffer.
+	Values Row
+	// ReportBind makes the backend say at once when the statement has its snapshot.
+	ReportBind bool
 }
 
 // check also sees to it that a client's errors are logged, whatever its SQL begins with.
@@ -91,7 +95,8 @@ func (c *Conn) prepare(ctx context.Context, request Request) (*Statement, error)
 	}
 	description, err := call.describe(ctx)
 	if err != nil {
-		if kept.key = nil; parsed && errors.Is(err, errNotDescribed) {
+		kept.key = nil
+		if parsed && errors.Is(err, errNotDescribed) {
 			return c.prepare(ctx, request)
 		}
 		return nil, c.explain(err, request)
@@ -100,21 +105,22 @@ func (c *Conn) prepare(ctx context.Context, request Request) (*Statement, error)
 	return c.parsed, nil
 }
 
-// explain adds the cure to PostgreSQL's refusal to prepare several statements.
+// explain adds the fix to PostgreSQL's refusal to prepare several statements.
 func (c *Conn) explain(err error, request Request) error {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Routine == "exec_parse_message" && c.Text(request.SQL).IsScript() {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && failure.Routine == "exec_parse_message" && c.Text(request.SQL).IsScript() {
 		failure.Hint = "Send several statements as an update, with no parameters."
 	}
 	return err
 }
 
-// Try parses SQL as Describe does, but a failure is not logged and does not spoil the transaction.
+// Try parses SQL as Describe does, but a failure is not logged and does not fail the transaction.
 // A failure's Position counts from the start of sql.
 func (c *Conn) Try(ctx context.Context, sql string, types []uint32) (parameters []frame.Parameter, err error) {
 	if strings.ContainsRune(sql, 0) {
 		return nil, errNUL
 	}
-	err = c.undoing(ctx, func() error {
+	trial := func() error {
 		statement, err := c.prepare(ctx, Request{SQL: trialMark + sql, Types: types})
 		if err == nil {
 			parameters = statement.Parameters
@@ -122,7 +128,12 @@ func (c *Conn) Try(ctx context.Context, sql string, types []uint32) (parameters 
 			failure.Position = max(0, failure.Position-int32(len(trialMark)))
 		}
 		return err
-	}, func() bool { return true })
+	}
+	if c.InTransaction() {
+		err = c.Atomically(ctx, trial)
+	} else {
+		err = trial()
+	}
 	return parameters, err
 }
 
@@ -167,7 +178,10 @@ func (e *exchange) describe(ctx context.Context) (*frame.Description, error) {
 
 func (c *Conn) queueParse(name string, request Request) {
 	c.parsed = nil
-	c.queue(&pgproto3.Close{ObjectType: 'S', Name: name}, &pgproto3.Parse{Name: name, Query: request.SQL, ParameterOIDs: request.Types})
+	c.queue(
+		&pgproto3.Close{ObjectType: 'S', Name: name},
+		&pgproto3.Parse{Name: name, Query: request.SQL, ParameterOIDs: request.Types},
+	)
 }
 
 // queueRequest asks the module about the named statement.

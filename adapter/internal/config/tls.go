@@ -10,8 +10,12 @@ import (
 func (c Config) LoadTLS() (*tls.Config, error) {
 	certificate, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 	if err != nil {
-		return nil, fmt.Errorf("grpc+tls needs a certificate in ssl_cert_file (%q) and its key, without a passphrase, in ssl_key_file (%q): %w",
-			c.CertFile, c.KeyFile, err)
+		return nil, fmt.Errorf(
+			"grpc+tls needs a certificate in ssl_cert_file (%q) and its key, without a passphrase, in ssl_key_file (%q): %w",
+			c.CertFile,
+			c.KeyFile,
+			err,
+		)
 	}
 	// HTTP/2 forbids anything before TLS 1.2, so only the upper two versions can be chosen between.
 	settings := &tls.Config{

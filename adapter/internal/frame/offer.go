@@ -11,7 +11,9 @@ type Offer struct {
 	Large bool
 	// NeedsSnapshot is set if the backend's transaction has one snapshot for all its statements.
 	NeedsSnapshot bool
-	Blocks        uint64
+	// UnderSavepoint is set if the transaction has a savepoint open, and so cannot export its snapshot.
+	UnderSavepoint bool
+	Blocks         uint64
 	// Fingerprint is equal for plans that read the same files in the same way.
 	Fingerprint uint64
 }
@@ -22,7 +24,7 @@ func ParseOffer(message []byte) (*Offer, error) {
 		return nil, errors.New("malformed offer from the arrow_flight_sql module")
 	}
 	return &Offer{
-		Large: message[1]&1 != 0, NeedsSnapshot: message[1]&2 != 0,
+		Large: message[1]&1 != 0, NeedsSnapshot: message[1]&2 != 0, UnderSavepoint: message[1]&4 != 0,
 		Blocks: binary.BigEndian.Uint64(message[2:]), Fingerprint: binary.BigEndian.Uint64(message[10:]),
 	}, nil
 }

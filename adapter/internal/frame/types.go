@@ -19,8 +19,8 @@ const (
 	SlotsOfferedTag  = 'O'
 	InSlotTag        = 'S'
 	SlotGrantedTag   = 'G'
-	CommitFailedTag  = 'F'
-	WritingTag       = 'W'
+	WroteTag         = 'W'
+	SessionStateTag  = 'T'
 	SharesOfferedTag = 'P'
 )
 

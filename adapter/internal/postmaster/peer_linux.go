@@ -15,7 +15,9 @@ func checkPeer(conn *net.UnixConn, pid int) error {
 		return err
 	}
 	var peer *unix.Ucred
-	controlErr := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	controlErr := raw.Control(
+		func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) },
+	)
 	if err := cmp.Or(controlErr, err); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"log"
 	"net"
 	"net/netip"
+	"os"
 )
 
 // Address is a loopback address and port or, if that is not valid, the path of a Unix socket.
@@ -52,9 +53,14 @@ func Find(pid int, candidates []Address) (Listener, error) {
 		return listener, nil
 	}
 	if len(skipped) > 0 {
-		return Listener{}, fmt.Errorf("the gateway will not log in at %w; free that port and restart PostgreSQL, or set unix_socket_directories", skipped[0])
+		return Listener{}, fmt.Errorf(
+			"the gateway will not log in at %w; free that port and restart PostgreSQL, or set unix_socket_directories",
+			skipped[0],
+		)
 	}
-	return Listener{}, errors.New("PostgreSQL listens neither on loopback nor on a Unix socket: add localhost to listen_addresses")
+	return Listener{}, errors.New(
+		"PostgreSQL listens neither on loopback nor on a Unix socket: add localhost to listen_addresses",
+	)
 }
 
 // Dial connects, and checks who has answered before anything is sent.
@@ -78,4 +84,14 @@ func (l Listener) Dial(ctx context.Context) (net.Conn, error) {
 		return nil, fmt.Errorf("what answers at %s is not this server: %w", l.address, err)
 	}
 	return conn, nil
+}
+
+// Backend returns a handle on one of the postmaster's children. On Linux that is a pidfd, which cannot
+// come to name another process.
+func (Listener) Backend(pid int) (Process, error) { return os.FindProcess(pid) }
+
+// Process is the part of os.Process that the gateway needs.
+type Process = interface {
+	Signal(os.Signal) error
+	Release() error
 }

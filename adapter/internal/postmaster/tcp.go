@@ -54,7 +54,8 @@ func listeningSockets(pid int, address netip.AddrPort) (sockets []string, err er
 	wanted := []string{procAddress(address.Addr(), address.Port()), procAddress(everywhere, address.Port())}
 	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, file))
 	for line := range strings.Lines(string(table)) {
-		if row := strings.Fields(line); len(row) > inodeColumn && row[stateColumn] == listening && slices.Contains(wanted, row[localColumn]) {
+		if row := strings.Fields(line); len(row) > inodeColumn && row[stateColumn] == listening &&
+			slices.Contains(wanted, row[localColumn]) {
 			sockets = append(sockets, "socket:["+row[inodeColumn]+"]")
 		}
 	}

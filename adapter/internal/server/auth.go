@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"flightbench/adapter/internal/auth"
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/session"
 )
@@ -18,7 +20,9 @@ import (
 const (
 	authorizationHeader = "authorization"
 	databaseHeader      = "x-flight-sql-database"
-	defaultDatabase     = "postgres"
+	// databaseProperty is the header that JDBC sends for ?database= in a URL.
+	databaseProperty = "database"
+	defaultDatabase  = "postgres"
 )
 
 var errNoCredentials = status.Error(codes.Unauthenticated,
@@ -29,6 +33,25 @@ type caller struct {
 	*session.Session
 	// sendsPassword marks a client that never shook hands, such as arrow-go's database/sql driver.
 	sendsPassword bool
+	// upload is set for a DoPut.
+	upload   session.Upload
+	sessions *auth.Manager
+}
+
+// owner finds the session that holds a ticket, handle, transaction or savepoint.
+func (c caller) owner(id session.ID, what string) (*session.Session, error) {
+	if found := c.sessions.Owner(c.Session, id); found != nil {
+		return found, nil
+	}
+	return nil, session.ErrUnknown(what)
+}
+
+// lastHeader is empty if the call has no such header.
+func lastHeader(ctx context.Context, name string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
 }
 
 // presented is what a call's headers claim.
@@ -39,10 +62,7 @@ type presented struct {
 }
 
 func readHeaders(ctx context.Context) (presented, error) {
-	var claim presented
-	if names := metadata.ValueFromIncomingContext(ctx, databaseHeader); len(names) > 0 {
-		claim.database = names[len(names)-1]
-	}
+	claim := presented{database: cmp.Or(lastHeader(ctx, databaseHeader), lastHeader(ctx, databaseProperty))}
 	for _, header := range metadata.ValueFromIncomingContext(ctx, authorizationHeader) {
 		switch scheme, value, _ := strings.Cut(header, " "); strings.ToLower(scheme) {
 		case "bearer":
@@ -53,7 +73,8 @@ func readHeaders(ctx context.Context) (presented, error) {
 			if err != nil || !found {
 				return presented{}, status.Error(codes.Unauthenticated, "the Basic header is not base64 of user:password")
 			}
-			claim.basic = &backend.Credentials{User: user, Password: password, Database: cmp.Or(claim.database, defaultDatabase)}
+			database := cmp.Or(claim.database, defaultDatabase)
+			claim.basic = &backend.Credentials{User: user, Password: password, Database: database}
 		}
 	}
 	return claim, nil
@@ -64,6 +85,7 @@ func (s *Server) authenticate(stream grpc.ServerStream, isHandshake bool) (calle
 	entrance := connectionOf(stream.Context()).gate
 	defer entrance.hold()()
 	from, err := s.identify(stream, isHandshake)
+	from.sessions = s.sessions
 	if err == nil {
 		entrance.openForGood()
 	}
@@ -80,8 +102,9 @@ func (s *Server) identify(stream grpc.ServerStream, isHandshake bool) (caller, e
 		return caller{}, err
 	case claim.token != "" && (!isHandshake || claim.basic == nil):
 		found, err := s.sessions.ByToken(from, claim.token)
-		if err == nil && claim.database != "" && claim.database != found.LoginDatabase() && claim.database != found.Database() {
-			err = status.Errorf(codes.InvalidArgument, "the session is in database %q, not %q: send %s with the handshake, or set the catalog option",
+		if err == nil && !slices.Contains([]string{"", found.Login().Database, found.Database()}, claim.database) {
+			err = status.Errorf(codes.InvalidArgument,
+				"the session is in database %q, not %q: send %s with the handshake, or set the catalog option",
 				found.Database(), claim.database, databaseHeader)
 		}
 		return caller{Session: found}, err
@@ -91,11 +114,12 @@ func (s *Server) identify(stream grpc.ServerStream, isHandshake bool) (caller, e
 
 	ctx, cancel := context.WithTimeout(ctx, s.config.Load().AuthenticationTimeout.Duration())
 	defer cancel()
+	login := backend.Login{Credentials: *claim.basic, Settings: clientSettings(ctx)}
 	if !isHandshake {
-		found, err := s.sessions.ByPassword(ctx, from, *claim.basic)
+		found, err := s.sessions.ByPassword(ctx, from, login)
 		return caller{Session: found, sendsPassword: true}, err
 	}
-	opened, token, err := s.sessions.Login(ctx, from, *claim.basic)
+	opened, token, err := s.sessions.Handshake(ctx, from, login)
 	if err != nil {
 		return caller{}, err
 	}

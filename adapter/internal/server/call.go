@@ -23,7 +23,10 @@ func (s *Server) authenticatedService() *grpc.ServiceDesc {
 	service := flightpb.FlightService_ServiceDesc
 	service.Streams = slices.Clone(service.Streams)
 	for _, method := range service.Methods {
-		service.Streams = append(service.Streams, grpc.StreamDesc{StreamName: method.MethodName, Handler: unaryAsStream(method.Handler)})
+		service.Streams = append(
+			service.Streams,
+			grpc.StreamDesc{StreamName: method.MethodName, Handler: unaryAsStream(method.Handler)},
+		)
 	}
 	service.Methods = nil
 	for i, method := range service.Streams {
@@ -62,11 +65,12 @@ func (s *Server) guard(handle grpc.StreamHandler, method string) grpc.StreamHand
 		}
 		from.Enter()
 		defer from.Leave()
-		stream = call{stream, context.WithValue(stream.Context(), callerKey{}, from)}
 		if method == "DoPut" {
-			stream = watchUpload(stream, s.config.Load().StallTimeout.Duration())
+			stallTimeout := s.config.Load().StallTimeout.Duration()
+			watched := &watchedUpload{ServerStream: stream, from: from.Session, stallTimeout: stallTimeout}
+			stream, from.upload = watched, watched
 		}
-		return handle(service, stream)
+		return handle(service, call{stream, context.WithValue(stream.Context(), callerKey{}, from)})
 	}
 }
 

@@ -11,22 +11,16 @@ import (
 
 	"flightbench/adapter/internal/pgvalue"
 	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // longestPart keeps an error within the 8 KiB of trailers that gRPC's C++ and Java clients accept,
 // even if every byte has to be escaped.
 const longestPart = 500
 
-// The SQLSTATEs that get an answer of their own.
-const (
-	featureNotSupported = "0A000"
-	invalidName         = "42602"
-	undefinedObject     = "42704"
-)
-
 // codeBySQLState is looked up by the whole SQLSTATE, then by its class. The rest are the caller's
 // mistakes.
-var codeBySQLState = map[string]codes.Code{
+var codeBySQLState = map[sqlstate.Code]codes.Code{
 	"08": codes.Unavailable,
 	"25": codes.FailedPrecondition,
 	"28": codes.Unauthenticated,
@@ -58,7 +52,7 @@ func toStatus(err error) error {
 		if errors.Is(err, session.ErrEarlierFailure) {
 			text = session.ErrEarlierFailure.Error() + ": " + text
 		}
-		return status.Error(failureCode(failure), text)
+		return status.Error(codeOf(sqlstate.Of(failure)), text)
 	}
 	if _, ok := errors.AsType[*pgvalue.InputError](err); ok {
 		return status.Error(codes.InvalidArgument, shorten(err.Error()))
@@ -72,13 +66,8 @@ func toStatus(err error) error {
 	return status.Error(codes.Internal, err.Error())
 }
 
-func failureCode(failure *pgconn.PgError) codes.Code {
-	state := failure.Code
-	// What PostgreSQL does not support is the caller's mistake. What the adapter lacks is not.
-	if state == featureNotSupported && strings.Contains(failure.Message, "Flight SQL") {
-		return codes.Unimplemented
-	}
-	for _, key := range [...]string{state, state[:min(2, len(state))]} {
+func codeOf(state sqlstate.Code) codes.Code {
+	for _, key := range [...]sqlstate.Code{state, state.Class()} {
 		if code, found := codeBySQLState[key]; found {
 			return code
 		}

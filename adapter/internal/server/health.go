@@ -20,7 +20,7 @@ import (
 const (
 	// probeInterval bounds how many backends strangers can make PostgreSQL start.
 	probeInterval = time.Second
-	probePatience = 3 * time.Second
+	probeTimeout  = 3 * time.Second
 	// largestHealthRequest is ample for a service's name, and all that a stranger may send.
 	largestHealthRequest = 1 << 10
 )
@@ -55,7 +55,11 @@ func (h *health) check(_ any, stream grpc.ServerStream) error {
 	}
 	found := h.statusOf(stream.Context(), request.Service)
 	if found == healthpb.HealthCheckResponse_SERVICE_UNKNOWN {
-		return status.Errorf(codes.NotFound, "unknown service: ask for %q, or for none", flightpb.FlightService_ServiceDesc.ServiceName)
+		return status.Errorf(
+			codes.NotFound,
+			"unknown service: ask for %q, or for none",
+			flightpb.FlightService_ServiceDesc.ServiceName,
+		)
 	}
 	return stream.SendMsg(&healthpb.HealthCheckResponse{Status: found})
 }
@@ -87,7 +91,7 @@ func (h *health) watch(_ any, stream grpc.ServerStream) error {
 			return toStatus(stream.Context().Err())
 		case <-h.server.stopping:
 			_ = stream.SendMsg(&healthpb.HealthCheckResponse{Status: healthpb.HealthCheckResponse_NOT_SERVING})
-			return errStopping
+			return toStatus(errStopping)
 		case <-time.After(probeInterval / 2):
 		}
 	}
@@ -128,7 +132,7 @@ func (h *health) statusOf(ctx context.Context, service string) servingStatus {
 
 // probe is for all who ask, and so outlives the caller that set it off.
 func (h *health) probe() servingStatus {
-	ctx, cancel := context.WithTimeout(context.Background(), probePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	err := h.server.target.Load().Probe(ctx)
 	if err == nil {

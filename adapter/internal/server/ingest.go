@@ -10,17 +10,23 @@ import (
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/ingest"
-	"flightbench/adapter/internal/session"
 )
 
-func (*sqlService) DoPutCommandStatementIngest(ctx context.Context, command flightsql.StatementIngest, records flight.MessageReader) (rows int64, err error) {
+func (*sqlService) DoPutCommandStatementIngest(
+	ctx context.Context, command flightsql.StatementIngest, records flight.MessageReader,
+) (rows int64, err error) {
 	schema, err := streamSchema(records)
 	if err != nil {
 		return 0, err
 	}
-	err = use(ctx, command, func(owner *session.Session, conn *backend.Conn) error {
-		if catalog := command.GetCatalog(); catalog != "" && catalog != owner.Database() {
-			return status.Errorf(codes.InvalidArgument, "the session is in catalog %q, not %q: set the catalog option first", owner.Database(), catalog)
+	in, err := targetOf(ctx, command)
+	if err != nil {
+		return 0, err
+	}
+	err = in.Use(ctx, in.scope, func(ctx context.Context, conn *backend.Conn) error {
+		if catalog := command.GetCatalog(); catalog != "" && catalog != in.Database() {
+			return status.Errorf(codes.InvalidArgument,
+				"the session is in catalog %q, not %q: set the catalog option first", in.Database(), catalog)
 		}
 		rows, err = ingest.Run(ctx, conn, command, schema, records)
 		return err

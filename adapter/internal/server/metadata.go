@@ -11,6 +11,7 @@ import (
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/catalog"
+	"flightbench/adapter/internal/session"
 )
 
 type chunks = <-chan flight.StreamChunk
@@ -30,10 +31,12 @@ func answer(result catalog.Result, err error) (*arrow.Schema, chunks, error) {
 	return result.Schema, stream, err
 }
 
-func lookUp(ctx context.Context, read func(*backend.Conn) (catalog.Result, error)) (*arrow.Schema, chunks, error) {
+type catalogRead func(context.Context, *backend.Conn) (catalog.Result, error)
+
+func lookUp(ctx context.Context, read catalogRead) (*arrow.Schema, chunks, error) {
 	var result catalog.Result
-	err := callerOf(ctx).Read(ctx, func(conn *backend.Conn) (err error) {
-		result, err = read(conn)
+	err := callerOf(ctx).Read(ctx, session.Scope{}, func(ctx context.Context, conn *backend.Conn) (err error) {
+		result, err = read(ctx, conn)
 		return err
 	})
 	return answer(result, err)
@@ -46,7 +49,7 @@ func (*sqlService) GetFlightInfoSqlInfo(
 }
 
 func (*sqlService) DoGetSqlInfo(ctx context.Context, request flightsql.GetSqlInfo) (*arrow.Schema, chunks, error) {
-	return answer(catalog.SQLInfo(ctx, callerOf(ctx).Settings(), request.GetInfo(), !mayBeJDBC(ctx)))
+	return answer(catalog.SQLInfo(ctx, callerOf(ctx).Settings(), request.GetInfo(), !isJava(ctx)))
 }
 
 func (*sqlService) GetFlightInfoTableTypes(
@@ -66,7 +69,7 @@ func (*sqlService) GetFlightInfoCatalogs(
 }
 
 func (*sqlService) DoGetCatalogs(ctx context.Context) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.Catalogs(ctx, conn)
 	})
 }
@@ -78,7 +81,7 @@ func (*sqlService) GetFlightInfoSchemas(
 }
 
 func (*sqlService) DoGetDBSchemas(ctx context.Context, filter flightsql.GetDBSchemas) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.Schemas(ctx, conn, filter)
 	})
 }
@@ -93,7 +96,7 @@ func (*sqlService) GetFlightInfoTables(
 }
 
 func (*sqlService) DoGetTables(ctx context.Context, filter flightsql.GetTables) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.Tables(ctx, conn, filter)
 	})
 }
@@ -105,7 +108,7 @@ func (*sqlService) GetFlightInfoPrimaryKeys(
 }
 
 func (*sqlService) DoGetPrimaryKeys(ctx context.Context, table flightsql.TableRef) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.PrimaryKeys(ctx, conn, table)
 	})
 }
@@ -117,7 +120,7 @@ func (*sqlService) GetFlightInfoImportedKeys(
 }
 
 func (*sqlService) DoGetImportedKeys(ctx context.Context, table flightsql.TableRef) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.ForeignKeys(ctx, conn, nil, &table)
 	})
 }
@@ -129,7 +132,7 @@ func (*sqlService) GetFlightInfoExportedKeys(
 }
 
 func (*sqlService) DoGetExportedKeys(ctx context.Context, table flightsql.TableRef) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.ForeignKeys(ctx, conn, &table, nil)
 	})
 }
@@ -143,7 +146,7 @@ func (*sqlService) GetFlightInfoCrossReference(
 func (*sqlService) DoGetCrossReference(
 	ctx context.Context, tables flightsql.CrossTableRef,
 ) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.ForeignKeys(ctx, conn, &tables.PKRef, &tables.FKRef)
 	})
 }
@@ -157,7 +160,7 @@ func (*sqlService) GetFlightInfoXdbcTypeInfo(
 func (*sqlService) DoGetXdbcTypeInfo(
 	ctx context.Context, filter flightsql.GetXdbcTypeInfo,
 ) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(conn *backend.Conn) (catalog.Result, error) {
+	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
 		return catalog.TypeInfo(ctx, conn, filter.GetDataType())
 	})
 }

@@ -11,14 +11,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	flightpb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/sqlstate"
 )
 
-func (*sqlService) SetSessionOptions(ctx context.Context, request *flight.SetSessionOptionsRequest) (*flight.SetSessionOptionsResult, error) {
+func (*sqlService) SetSessionOptions(
+	ctx context.Context,
+	request *flight.SetSessionOptionsRequest,
+) (*flight.SetSessionOptionsResult, error) {
 	options := request.GetSessionOptions()
 	names := slices.Sorted(maps.Keys(options))
 	// The catalog goes first, since the others may name things in it.
@@ -28,22 +30,25 @@ func (*sqlService) SetSessionOptions(ctx context.Context, request *flight.SetSes
 	result := &flight.SetSessionOptionsResult{Errors: map[string]*flight.SetSessionOptionsResultError{}}
 	for _, name := range names {
 		err := callerOf(ctx).SetOption(ctx, name, optionText(options[name]))
-		refusal, fromPostgres := errors.AsType[*pgconn.PgError](err)
-		switch code := status.Code(toStatus(err)); {
+		switch state := sqlstate.Of(err); {
 		case err == nil:
-		case errors.Is(err, session.ErrEarlierFailure):
+		case state == "" || codeOf(state) == codes.Unavailable || errors.Is(err, session.ErrEarlierFailure):
 			return nil, err
-		case fromPostgres && (refusal.Code == undefinedObject || refusal.Code == invalidName):
-			result.Errors[name] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidName}
-		case code == codes.InvalidArgument || code == codes.NotFound:
-			result.Errors[name] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidValue}
-		case fromPostgres && code != codes.Unavailable:
-			result.Errors[name] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorError}
 		default:
-			return nil, err
+			result.Errors[name] = refusalOf(state)
 		}
 	}
 	return result, nil
+}
+
+func refusalOf(state sqlstate.Code) *flight.SetSessionOptionsResultError {
+	refusal := &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorError}
+	if state == sqlstate.UndefinedObject || state == sqlstate.InvalidName {
+		refusal.Value = flight.SetSessionOptionsResultErrorInvalidName
+	} else if code := codeOf(state); code == codes.InvalidArgument || code == codes.NotFound {
+		refusal.Value = flight.SetSessionOptionsResultErrorInvalidValue
+	}
+	return refusal
 }
 
 // optionText is the value as set_config takes it, or nil to reset the option.
@@ -68,18 +73,25 @@ func optionText(option *flight.SessionOptionValue) *string {
 	}
 }
 
-func (*sqlService) GetSessionOptions(ctx context.Context, _ *flight.GetSessionOptionsRequest) (*flight.GetSessionOptionsResult, error) {
+func (*sqlService) GetSessionOptions(
+	ctx context.Context,
+	_ *flight.GetSessionOptionsRequest,
+) (*flight.GetSessionOptionsResult, error) {
 	options, err := callerOf(ctx).Options(ctx)
 	if err != nil {
 		return nil, err
 	}
 	result := &flight.GetSessionOptionsResult{SessionOptions: map[string]*flight.SessionOptionValue{}}
-	for name, value := range options {
-		result.SessionOptions[name] = &flight.SessionOptionValue{OptionValue: &flightpb.SessionOptionValue_StringValue{StringValue: value}}
+	for _, option := range options {
+		value := &flightpb.SessionOptionValue_StringValue{StringValue: option.Value}
+		result.SessionOptions[option.Name] = &flight.SessionOptionValue{OptionValue: value}
 	}
 	return result, nil
 }
 
-func (*sqlService) CloseSession(ctx context.Context, _ *flight.CloseSessionRequest) (*flight.CloseSessionResult, error) {
+func (*sqlService) CloseSession(
+	ctx context.Context,
+	_ *flight.CloseSessionRequest,
+) (*flight.CloseSessionResult, error) {
 	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, callerOf(ctx).Close(ctx)
 }

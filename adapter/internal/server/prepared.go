@@ -11,7 +11,6 @@ import (
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/parameters"
-	"flightbench/adapter/internal/result"
 	"flightbench/adapter/internal/session"
 )
 
@@ -20,61 +19,75 @@ import (
 const sqlHandlePrefix = "sql:"
 
 var errJDBCNeedsTypes = status.Error(codes.InvalidArgument,
-	"the statement does not parse until its parameters have types, and JDBC cannot send any: cast them, as in ?::integer, and check the names of its functions")
+	"the statement does not parse until its parameters have types, and JDBC cannot send any: "+
+		"cast them, as in ?::integer, and check the names of its functions")
 
-func (*sqlService) CreatePreparedStatement(ctx context.Context, request flightsql.ActionCreatePreparedStatementRequest) (created flightsql.ActionCreatePreparedStatementResult, err error) {
-	jdbc, transactional := mayBeJDBC(ctx), len(request.GetTransactionId()) > 0
-	err = useToParse(ctx, request, func(owner *session.Session, conn *backend.Conn) error {
+func (*sqlService) CreatePreparedStatement(
+	ctx context.Context, request flightsql.ActionCreatePreparedStatementRequest,
+) (created flightsql.ActionCreatePreparedStatementResult, err error) {
+	in, err := targetOf(ctx, request)
+	if err != nil {
+		return created, err
+	}
+	java, inTransaction := isJava(ctx), in.scope.Transaction != ""
+	err = in.Read(ctx, in.scope, func(ctx context.Context, conn *backend.Conn) error {
 		template, description, err := parameters.Prepare(ctx, conn, request.GetQuery())
 		switch {
 		case err != nil:
 			return err
 		case description != nil:
 			created.DatasetSchema, created.IsUpdate = description.Schema(), new(!description.ReturnsRows)
-		case jdbc:
+		case java:
 			return errJDBCNeedsTypes
 		}
 		// Told nothing, database/sql sends each Go value as it is. Told a type, it refuses any other.
-		if !mayBeDatabaseSQL(ctx) || len(template.Parameters) == 0 {
-			created.ParameterSchema = template.Schema(jdbc)
+		if !isDatabaseSQL(ctx) || len(template.Parameters) == 0 {
+			created.ParameterSchema = template.Schema(java)
 		}
-		if jdbc && !transactional && len(template.Parameters) == 0 {
+		if java && !inTransaction && len(template.Parameters) == 0 {
 			created.Handle = []byte(sqlHandlePrefix + template.SQL)
 			return nil
 		}
-		handle, err := owner.AddHandle(session.Prepared{Template: template, Transactional: transactional})
+		handle, err := in.AddHandle(session.Prepared{Template: template, InTransaction: inTransaction})
 		created.Handle = []byte(handle)
 		return err
 	})
-	// Drivers take Unimplemented to mean that the server cannot prepare at all, and go on without a word.
-	if refusal := status.Convert(toStatus(err)); refusal.Code() == codes.Unimplemented {
-		err = status.Error(codes.InvalidArgument, refusal.Message())
-	}
 	return created, err
 }
 
-func (*sqlService) ClosePreparedStatement(ctx context.Context, request flightsql.ActionClosePreparedStatementRequest) error {
-	callerOf(ctx).CloseHandle(session.ID(request.GetPreparedStatementHandle()))
+func (*sqlService) ClosePreparedStatement(
+	ctx context.Context, request flightsql.ActionClosePreparedStatementRequest,
+) error {
+	handle := session.ID(request.GetPreparedStatementHandle())
+	if owner, unknown := callerOf(ctx).owner(handle, "prepared statement"); unknown == nil {
+		owner.CloseHandle(handle)
+	}
 	return nil
 }
 
 // preparedCall is a call on a prepared statement.
 type preparedCall struct {
 	session.Prepared
-	owner *session.Session
+	in target
 }
 
-func findPrepared(ctx context.Context, command flightsql.PreparedStatementQuery) (preparedCall, error) {
-	handle := string(command.GetPreparedStatementHandle())
-	if sql, found := strings.CutPrefix(handle, sqlHandlePrefix); found {
-		return preparedCall{session.Prepared{Template: &parameters.Template{SQL: sql}}, callerOf(ctx).Session}, nil
+func findPrepared(ctx context.Context, command flightsql.PreparedStatementQuery) (found preparedCall, err error) {
+	from, handle := callerOf(ctx), string(command.GetPreparedStatementHandle())
+	found.in = target{from.Session, session.Scope{Upload: from.upload}}
+	if sql, isSQL := strings.CutPrefix(handle, sqlHandlePrefix); isSQL {
+		found.Template = &parameters.Template{SQL: sql}
+		return found, nil
 	}
-	owner, prepared, err := callerOf(ctx).Handle(session.ID(handle))
-	return preparedCall{prepared, owner}, err
+	if found.in.Session, err = from.owner(session.ID(handle), "prepared statement"); err != nil {
+		return found, err
+	}
+	found.Prepared, err = found.in.Handle(session.ID(handle))
+	found.in.scope.PreparedInTransaction = found.InTransaction
+	return found, err
 }
 
-func (p preparedCall) use(ctx context.Context, purpose result.Purpose, work func(*backend.Conn) error) error {
-	err := p.owner.UseFor(ctx, p.Prepared, purpose, work)
+// checked forgets the parameters' types after a failure, which a change to a table may have caused.
+func (p preparedCall) checked(err error) error {
 	if err != nil {
 		p.Forget()
 	}
@@ -88,40 +101,36 @@ func (p preparedCall) boundRequest() backend.Request {
 	return p.Request(p.Binding.Types)
 }
 
-func (*sqlService) GetFlightInfoPreparedStatement(ctx context.Context, command flightsql.PreparedStatementQuery, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (*sqlService) GetFlightInfoPreparedStatement(
+	ctx context.Context, command flightsql.PreparedStatementQuery, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
 	prepared, err := findPrepared(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	var issued session.Issued
-	if err := prepared.use(ctx, result.ToRead, func(conn *backend.Conn) (err error) {
-		issued, err = prepared.owner.Issue(ctx, conn, session.Query{Request: prepared.boundRequest(), Binding: prepared.Binding, Template: prepared.Template})
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	info, err := acknowledge(ctx, issued, descriptor)
-	if err != nil {
-		prepared.Forget()
-	}
-	return info, err
+	query := session.Query{Request: prepared.boundRequest(), Binding: prepared.Binding}
+	info, err := prepared.in.execute(ctx, query, descriptor)
+	return info, prepared.checked(err)
 }
 
-func (*sqlService) GetSchemaPreparedStatement(ctx context.Context, command flightsql.PreparedStatementQuery, _ *flight.FlightDescriptor) (schema *flight.SchemaResult, err error) {
+func (*sqlService) GetSchemaPreparedStatement(
+	ctx context.Context, command flightsql.PreparedStatementQuery, _ *flight.FlightDescriptor,
+) (*flight.SchemaResult, error) {
 	prepared, err := findPrepared(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	err = prepared.use(ctx, result.ToRead, func(conn *backend.Conn) error {
-		schema, err = schemaOf(conn.Prepare(ctx, prepared.boundRequest()))
-		return err
-	})
-	return schema, err
+	schema, err := prepared.in.describe(ctx, prepared.boundRequest())
+	return schema, prepared.checked(err)
 }
 
 // parameterRows returns nil rows if the stream has no columns: a statement without parameters arrives as
 // an empty batch, and runs once.
-func (p preparedCall) parameterRows(ctx context.Context, records flight.MessageReader, borrow parameters.Borrower) (types []uint32, rows backend.ParameterRows, err error) {
+func (p preparedCall) parameterRows(
+	ctx context.Context,
+	records flight.MessageReader,
+	borrow parameters.Borrower,
+) (types []uint32, rows backend.ParameterRows, err error) {
 	schema, err := streamSchema(records)
 	if err != nil || schema.NumFields() == 0 {
 		return p.Declared, nil, err
@@ -131,30 +140,45 @@ func (p preparedCall) parameterRows(ctx context.Context, records flight.MessageR
 }
 
 // DoPutPreparedStatementUpdate streams the rows to the backend as they arrive.
-func (*sqlService) DoPutPreparedStatementUpdate(ctx context.Context, command flightsql.PreparedStatementUpdate, records flight.MessageReader) (affected int64, err error) {
+func (*sqlService) DoPutPreparedStatementUpdate(
+	ctx context.Context,
+	command flightsql.PreparedStatementUpdate,
+	records flight.MessageReader,
+) (affected int64, err error) {
 	prepared, err := findPrepared(ctx, command)
 	if err != nil {
 		return 0, err
 	}
-	err = prepared.use(ctx, result.ToChange, func(conn *backend.Conn) error {
-		types, rows, err := prepared.parameterRows(ctx, records, func(work func(*backend.Conn) error) error { return work(conn) })
+	err = prepared.in.Use(ctx, prepared.in.scope, func(ctx context.Context, conn *backend.Conn) error {
+		lend := func(work func(*backend.Conn) error) error { return work(conn) }
+		types, rows, err := prepared.parameterRows(ctx, records, lend)
 		if err == nil {
 			affected, err = update(ctx, conn, prepared.Request(types), rows)
 		}
 		return err
 	})
-	return affected, err
+	return affected, prepared.checked(err)
 }
 
 // DoPutPreparedStatementQuery keeps the rows for the GetFlightInfo that follows.
-func (*sqlService) DoPutPreparedStatementQuery(ctx context.Context, command flightsql.PreparedStatementQuery, records flight.MessageReader, _ flight.MetadataWriter) ([]byte, error) {
+func (*sqlService) DoPutPreparedStatementQuery(
+	ctx context.Context,
+	command flightsql.PreparedStatementQuery,
+	records flight.MessageReader,
+	_ flight.MetadataWriter,
+) ([]byte, error) {
 	prepared, err := findPrepared(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	types, rows, err := prepared.parameterRows(ctx, records, func(work func(*backend.Conn) error) error { return prepared.use(ctx, result.ToRead, work) })
+	types, rows, err := prepared.parameterRows(ctx, records, func(work func(*backend.Conn) error) error {
+		// A rollback aborts the upload, and so ends ctx too.
+		return prepared.in.Read(ctx, prepared.in.scope, func(_ context.Context, conn *backend.Conn) error {
+			return work(conn)
+		})
+	})
 	if err != nil {
-		return nil, err
+		return nil, prepared.checked(err)
 	}
 	handle := command.GetPreparedStatementHandle()
 	var binding *session.Binding
@@ -166,5 +190,5 @@ func (*sqlService) DoPutPreparedStatementQuery(ctx context.Context, command flig
 	} else if prepared.Binding == nil {
 		return handle, nil
 	}
-	return handle, prepared.owner.Bind(session.ID(handle), binding)
+	return handle, prepared.in.Bind(session.ID(handle), binding)
 }

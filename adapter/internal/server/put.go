@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -54,10 +55,8 @@ func (p puttingService) DoPut(stream flight.FlightService_DoPutServer) error {
 			return err
 		}
 		return sendPutResult(stream, &flightpb.DoPutPreparedStatementResult{PreparedStatementHandle: handle})
-	case *flightpb.CommandStatementSubstraitPlan:
-		err = status.Error(codes.Unimplemented, "Substrait plans are not supported: send SQL")
 	default:
-		err = status.Errorf(codes.InvalidArgument, "%s is no command for a DoPut", proto.MessageName(command))
+		err = status.Error(codes.Unimplemented, "Substrait plans are not supported: send SQL")
 	}
 	if err != nil {
 		return err
@@ -65,12 +64,22 @@ func (p puttingService) DoPut(stream flight.FlightService_DoPutServer) error {
 	return sendPutResult(stream, &flightpb.DoPutUpdateResult{RecordCount: rows})
 }
 
+// unpack takes only a DoPut's own commands, whose size in memory is about that on the wire.
 func unpack(encoded []byte) (proto.Message, error) {
 	var packed anypb.Any
 	if err := proto.Unmarshal(encoded, &packed); err != nil {
 		return nil, err
 	}
-	return packed.UnmarshalNew()
+	for _, command := range []proto.Message{
+		new(flightpb.CommandPreparedStatementQuery), new(flightpb.CommandPreparedStatementUpdate),
+		new(flightpb.CommandStatementUpdate), new(flightpb.CommandStatementIngest),
+		new(flightpb.CommandStatementSubstraitPlan),
+	} {
+		if packed.MessageIs(command) {
+			return command, packed.UnmarshalTo(command)
+		}
+	}
+	return nil, fmt.Errorf("%.100q is no command for a DoPut", packed.MessageName())
 }
 
 func sendPutResult(stream flight.FlightService_DoPutServer, result proto.Message) error {

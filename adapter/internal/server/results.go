@@ -8,7 +8,6 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -22,7 +21,7 @@ const compressionHeader = "x-flight-sql-compression"
 
 var noColumns = &frame.Description{}
 
-// resultStream is a result.Reader that writes to a DoGet.
+// resultStream is a statement.Reader that writes to a DoGet.
 type resultStream struct {
 	stream  flight.FlightService_DoGetServer
 	builder flatbuffers.Builder
@@ -53,11 +52,7 @@ func (r *resultStream) send(batch frame.Batch, body mem.Buffer) error {
 
 // compressionOf prefers the call's header to the session's setting.
 func compressionOf(ctx context.Context, owner *session.Session) (compress.Mode, error) {
-	name := owner.Settings().Compression
-	if headers := metadata.ValueFromIncomingContext(ctx, compressionHeader); len(headers) > 0 {
-		name = headers[len(headers)-1]
-	}
-	mode, err := compress.ParseMode(name)
+	mode, err := compress.ParseMode(cmp.Or(lastHeader(ctx, compressionHeader), owner.Settings().Compression))
 	if err != nil {
 		return mode, status.Errorf(codes.InvalidArgument, "in the header %s, %v", compressionHeader, err)
 	}
@@ -66,7 +61,7 @@ func compressionOf(ctx context.Context, owner *session.Session) (compress.Mode, 
 
 func fetch(id session.ID, stream flight.FlightService_DoGetServer) error {
 	ctx, reader := stream.Context(), &resultStream{stream: stream}
-	owner, err := callerOf(ctx).Owner(id, "ticket")
+	owner, err := callerOf(ctx).owner(id, "ticket")
 	if err != nil {
 		return err
 	}
@@ -80,7 +75,8 @@ func fetch(id session.ID, stream flight.FlightService_DoGetServer) error {
 	if mode != compress.Off {
 		reader.compressor = compress.NewStream(mode, connectionOf(ctx).link, reader.send)
 	}
-	if err = owner.Fetch(ctx, id, reader); reader.compressor != nil {
+	err = owner.Fetch(ctx, id, reader)
+	if reader.compressor != nil {
 		err = cmp.Or(err, reader.compressor.Close())
 	}
 	if ctx.Err() != nil {

@@ -13,14 +13,13 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/status"
 
+	"flightbench/adapter/internal/auth"
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/config"
 	"flightbench/adapter/internal/postmaster"
-	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/sqlstate"
 	"flightbench/adapter/internal/upload"
 )
 
@@ -40,17 +39,17 @@ const (
 	writeBufferSize = 1 << 20
 	// streamWorkers are goroutines that serve call after call, which spares each growing a new stack.
 	streamWorkers = 16
-	// stopGrace is how long running calls get to finish when PostgreSQL shuts down.
-	stopGrace = 2 * time.Second
+	// stopTimeout is how long running calls get to finish when PostgreSQL shuts down.
+	stopTimeout = 2 * time.Second
 )
 
-var errStopping = status.Error(codes.Unavailable, "the Flight SQL gateway is stopping")
+var errStopping = sqlstate.Errorf(sqlstate.AdminShutdown, "the Flight SQL gateway is stopping")
 
 // Server serves Flight SQL on one address.
 type Server struct {
 	listener net.Listener
 	grpc     *grpc.Server
-	sessions *session.Manager
+	sessions *auth.Manager
 	useTLS   bool
 	budget   upload.Budget
 	stopping chan struct{}
@@ -70,7 +69,7 @@ func Listen(settings config.Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &Server{sessions: session.NewManager(), useTLS: endpoint.TLS, stopping: make(chan struct{})}
+	server := &Server{sessions: auth.NewManager(), useTLS: endpoint.TLS, stopping: make(chan struct{})}
 	if err := server.apply(settings); err != nil {
 		return nil, err
 	}
@@ -79,11 +78,17 @@ func Listen(settings config.Config) (*Server, error) {
 	}
 	server.grpc = grpc.NewServer(server.options(settings)...)
 	handlers := newSQLService()
-	server.grpc.RegisterService(server.authenticatedService(), puttingService{newFlightService(handlers), handlers, server})
+	server.grpc.RegisterService(
+		server.authenticatedService(),
+		puttingService{newFlightService(handlers), handlers, server},
+	)
 	server.grpc.RegisterService((&health{server: server}).service(), nil)
 
 	if !endpoint.TLS && !server.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		log.Printf("warning: %s takes passwords and data in plaintext from other hosts; use grpc+tls:// in arrow_flight_sql.uri", settings.URI)
+		log.Printf(
+			"warning: %s takes passwords and data in plaintext from other hosts; use grpc+tls:// in arrow_flight_sql.uri",
+			settings.URI,
+		)
 	}
 	log.Printf("listening on %s", settings.URI)
 	return server, nil
@@ -118,9 +123,11 @@ func (s *Server) apply(settings config.Config) error {
 	if err := s.limitMemory(settings); err != nil {
 		return err
 	}
-	target := backend.Target{Listener: listener, Secret: settings.Secret}
+	target := backend.Target{Postmaster: listener, Secret: settings.Secret}
 	s.target.Store(&target)
-	s.sessions.Configure(target, settings.MaxSessions, settings.StallTimeout.Duration())
+	s.sessions.Configure(auth.Config{
+		Target: target, MaxSessions: settings.MaxSessions, StallTimeout: settings.StallTimeout.Duration(),
+	})
 	s.config.Store(&settings)
 	if s.useTLS {
 		loaded, err := settings.LoadTLS()
@@ -145,7 +152,9 @@ func (s *Server) limitMemory(settings config.Config) error {
 	if s.window == 0 {
 		s.window = int32(min(max((memory-budget)/int64(max(settings.MaxSessions, 1)), smallestWindow), largestWindow))
 	}
-	s.uploadLimits.Store(&upload.Limits{LargestMessage: min(largestRequest, budget), Patience: settings.StallTimeout.Duration()})
+	s.uploadLimits.Store(
+		&upload.Limits{LargestMessage: min(largestRequest, budget), Patience: settings.StallTimeout.Duration()},
+	)
 	return nil
 }
 
@@ -159,7 +168,8 @@ func (s *Server) Reload(settings config.Config) {
 // Serve returns after Stop, or if the listener fails.
 func (s *Server) Serve() error { return s.grpc.Serve(s.listener) }
 
-// Stop refuses new calls, gives running ones a moment, and ends every session.
+// Stop refuses new calls, gives running ones a moment, and ends every session. It returns once the
+// statements that were acknowledged have run to their ends.
 func (s *Server) Stop() {
 	close(s.stopping)
 	drained := make(chan struct{})
@@ -169,7 +179,7 @@ func (s *Server) Stop() {
 	}()
 	select {
 	case <-drained:
-	case <-time.After(stopGrace):
+	case <-time.After(stopTimeout):
 	}
-	s.sessions.EndAll(errStopping)
+	s.sessions.Shutdown(errStopping)
 }

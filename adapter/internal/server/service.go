@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/session"
 )
@@ -44,6 +46,15 @@ func (f flightService) DoGet(ticket *flight.Ticket, stream flight.FlightService_
 		return f.FlightServer.DoGet(ticket, stream)
 	}
 	return fetch(session.ID(statement.GetStatementHandle()), stream)
+}
+
+// DoAction keeps a small message from unpacking to much memory, as a list of empty endpoints would.
+func (f flightService) DoAction(action *flight.Action, stream flight.FlightService_DoActionServer) error {
+	const largestAction = 1 << 20
+	if len(action.Body) > largestAction && action.Type != flightsql.CreatePreparedStatementActionType {
+		return status.Errorf(codes.ResourceExhausted, "an action without SQL may have %d MiB", largestAction>>20)
+	}
+	return f.FlightServer.DoAction(action, stream)
 }
 
 // ListActions leaves out what the dispatcher lists but this server does not do.

@@ -8,76 +8,65 @@ import (
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/parameters"
-	"flightbench/adapter/internal/result"
 	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/statement"
 )
 
-// inTransaction is any command that may name a transaction.
-type inTransaction interface{ GetTransactionId() []byte }
-
-// work is done during a turn of the session that a command runs in.
-type work = func(*session.Session, *backend.Conn) error
-
-func use(ctx context.Context, command inTransaction, work work) error {
-	return callerOf(ctx).UseIn(ctx, session.ID(command.GetTransactionId()), result.ToChange, work)
+// target is the session that a call runs in, and what the call expects of that session.
+type target struct {
+	*session.Session
+	scope session.Scope
 }
 
-// useToParse is use for work that only parses. Session.Issue counts as that, since it catches up by
-// itself before a statement that may write.
-func useToParse(ctx context.Context, command inTransaction, work work) error {
-	return callerOf(ctx).UseIn(ctx, session.ID(command.GetTransactionId()), result.ToRead, work)
+// targetOf is the caller's own session, unless the command names a transaction of another.
+func targetOf(ctx context.Context, command interface{ GetTransactionId() []byte }) (found target, err error) {
+	from, id := callerOf(ctx), session.ID(command.GetTransactionId())
+	found = target{from.Session, session.Scope{Transaction: id, Upload: from.upload}}
+	if id != "" {
+		found.Session, err = from.owner(id, "transaction")
+	}
+	return found, err
 }
 
-func (*sqlService) GetFlightInfoStatement(ctx context.Context, command flightsql.StatementQuery, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
-	var issued session.Issued
-	if err := useToParse(ctx, command, func(owner *session.Session, conn *backend.Conn) (err error) {
-		issued, err = owner.Issue(ctx, conn, session.Query{Request: backend.Request{SQL: command.GetQuery()}})
-		return err
-	}); err != nil {
+func (*sqlService) GetFlightInfoStatement(
+	ctx context.Context, command flightsql.StatementQuery, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
+	in, err := targetOf(ctx, command)
+	if err != nil {
 		return nil, err
 	}
-	return acknowledge(ctx, issued, descriptor)
+	return in.execute(ctx, session.Query{Request: backend.Request{SQL: command.GetQuery()}}, descriptor)
 }
 
-func (*sqlService) GetSchemaStatement(ctx context.Context, command flightsql.StatementQuery, _ *flight.FlightDescriptor) (schema *flight.SchemaResult, err error) {
-	err = useToParse(ctx, command, func(_ *session.Session, conn *backend.Conn) error {
-		schema, err = schemaOf(conn.Describe(ctx, command.GetQuery(), nil))
-		return err
-	})
-	return schema, err
+func (*sqlService) GetSchemaStatement(
+	ctx context.Context, command flightsql.StatementQuery, _ *flight.FlightDescriptor,
+) (*flight.SchemaResult, error) {
+	in, err := targetOf(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	return in.describe(ctx, backend.Request{SQL: command.GetQuery()})
 }
 
-func (*sqlService) DoPutCommandStatementUpdate(ctx context.Context, command flightsql.StatementUpdate) (affected int64, err error) {
-	err = use(ctx, command, func(_ *session.Session, conn *backend.Conn) error {
+func (*sqlService) DoPutCommandStatementUpdate(
+	ctx context.Context, command flightsql.StatementUpdate,
+) (affected int64, err error) {
+	in, err := targetOf(ctx, command)
+	if err != nil {
+		return 0, err
+	}
+	err = in.Use(ctx, in.scope, func(ctx context.Context, conn *backend.Conn) error {
 		affected, err = update(ctx, conn, backend.Request{SQL: command.GetQuery()}, nil)
 		return err
 	})
 	return affected, err
 }
 
-func schemaOf(statement *backend.Statement, err error) (*flight.SchemaResult, error) {
-	if err != nil {
-		return nil, err
-	}
-	return &flight.SchemaResult{Schema: statement.SerializedSchema()}, nil
-}
-
-func update(ctx context.Context, conn *backend.Conn, request backend.Request, rows backend.ParameterRows) (int64, error) {
-	if rows == nil && conn.Text(request.SQL).IsScript() {
-		return conn.Script(ctx, request.SQL)
-	}
-	statement, err := conn.Prepare(ctx, request)
-	if err != nil {
-		return 0, err
-	}
-	if rows == nil && len(statement.Parameters) > 0 {
-		return 0, parameters.WrongCount(len(statement.Parameters), 0)
-	}
-	return conn.Execute(ctx, statement, rows, nil)
-}
-
-func acknowledge(ctx context.Context, issued session.Issued, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
-	answer, err := issued.Acknowledge(ctx)
+func (t target) execute(
+	ctx context.Context, query session.Query, descriptor *flight.FlightDescriptor,
+) (*flight.FlightInfo, error) {
+	query.AnswerAt = answerAt(ctx)
+	answer, err := t.Execute(ctx, t.scope, query)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +81,36 @@ func acknowledge(ctx context.Context, issued session.Issued, descriptor *flight.
 	return info, nil
 }
 
+func (t target) describe(ctx context.Context, request backend.Request) (schema *flight.SchemaResult, err error) {
+	err = t.Read(ctx, t.scope, func(ctx context.Context, conn *backend.Conn) error {
+		prepared, err := conn.Prepare(ctx, request)
+		if err == nil {
+			schema = &flight.SchemaResult{Schema: prepared.SerializedSchema()}
+		}
+		return err
+	})
+	return schema, err
+}
+
+func update(
+	ctx context.Context,
+	conn *backend.Conn,
+	request backend.Request,
+	rows backend.ParameterRows,
+) (int64, error) {
+	if rows == nil && conn.Text(request.SQL).IsScript() {
+		return conn.Script(ctx, request.SQL)
+	}
+	prepared, err := conn.Prepare(ctx, request)
+	if err != nil {
+		return 0, err
+	}
+	if rows == nil && len(prepared.Parameters) > 0 {
+		return 0, parameters.WrongCount(len(prepared.Parameters), 0)
+	}
+	return conn.Execute(ctx, prepared, rows, nil)
+}
+
 func flightInfo(descriptor *flight.FlightDescriptor, schema []byte, tickets ...[]byte) *flight.FlightInfo {
 	endpoints := make([]*flight.FlightEndpoint, len(tickets))
 	for i, ticket := range tickets {
@@ -102,7 +121,7 @@ func flightInfo(descriptor *flight.FlightDescriptor, schema []byte, tickets ...[
 		Schema:           schema,
 		Endpoint:         endpoints,
 		Ordered:          len(tickets) == 1,
-		TotalRecords:     result.UnknownRows,
+		TotalRecords:     statement.UnknownRows,
 		TotalBytes:       -1,
 	}
 }

@@ -16,22 +16,37 @@ func (*sqlService) BeginTransaction(ctx context.Context, _ flightsql.ActionBegin
 }
 
 func (*sqlService) EndTransaction(ctx context.Context, request flightsql.ActionEndTransactionRequest) error {
-	action := request.GetAction()
-	if action != flightsql.EndTransactionCommit && action != flightsql.EndTransactionRollback {
-		return status.Error(codes.InvalidArgument, "say whether to commit or to roll back")
+	id := session.ID(request.GetTransactionId())
+	owner, err := callerOf(ctx).owner(id, "transaction")
+	switch action := request.GetAction(); {
+	case err != nil:
+		return err
+	case action == flightsql.EndTransactionCommit:
+		return owner.Commit(ctx, id)
+	case action == flightsql.EndTransactionRollback:
+		return owner.Rollback(ctx, id)
 	}
-	return callerOf(ctx).EndTransaction(ctx, session.ID(request.GetTransactionId()), action == flightsql.EndTransactionCommit)
+	return status.Error(codes.InvalidArgument, "say whether to commit or to roll back")
 }
 
 func (*sqlService) BeginSavepoint(ctx context.Context, request flightsql.ActionBeginSavepointRequest) ([]byte, error) {
-	id, err := callerOf(ctx).BeginSavepoint(ctx, session.ID(request.GetTransactionId()))
+	transaction := session.ID(request.GetTransactionId())
+	owner, err := callerOf(ctx).owner(transaction, "transaction")
+	if err != nil {
+		return nil, err
+	}
+	id, err := owner.BeginSavepoint(ctx, transaction)
 	return []byte(id), err
 }
 
 func (*sqlService) EndSavepoint(ctx context.Context, request flightsql.ActionEndSavepointRequest) error {
-	action := request.GetAction()
-	if action != flightsql.EndSavepointRelease && action != flightsql.EndSavepointRollback {
-		return status.Error(codes.InvalidArgument, "say whether to release the savepoint or to roll back to it")
+	id := session.ID(request.GetSavepointId())
+	owner, err := callerOf(ctx).owner(id, "savepoint")
+	switch action := request.GetAction(); {
+	case err != nil:
+		return err
+	case action == flightsql.EndSavepointRelease, action == flightsql.EndSavepointRollback:
+		return owner.EndSavepoint(ctx, id, action == flightsql.EndSavepointRelease)
 	}
-	return callerOf(ctx).EndSavepoint(ctx, session.ID(request.GetSavepointId()), action == flightsql.EndSavepointRelease)
+	return status.Error(codes.InvalidArgument, "say whether to release the savepoint or to roll back to it")
 }

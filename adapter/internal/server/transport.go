@@ -10,18 +10,18 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	grpcpeer "google.golang.org/grpc/peer"
 
+	"flightbench/adapter/internal/auth"
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/compress"
-	"flightbench/adapter/internal/session"
 )
 
 // transport is gRPC's hook on each new connection. It does the TLS handshake with the certificate
-// of the moment, and ties a session.Peer to the connection's lifetime.
+// of the moment, and ties an auth.Peer to the connection's lifetime.
 type transport struct{ server *Server }
 
 // connection is what the calls of one client connection share.
 type connection struct {
-	peer          *session.Peer
+	peer          *auth.Peer
 	loginDeadline *time.Timer
 	gate          *gate
 	link          *compress.Link
@@ -38,7 +38,7 @@ func connectionOf(ctx context.Context) connection {
 	return remote.AuthInfo.(peerInfo).connection
 }
 
-// peerConn passes its reads through the gate, and ends its sessions when it closes.
+// peerConn passes its reads through the gate, and lets go of its sessions when it closes.
 type peerConn struct {
 	net.Conn
 	connection
@@ -69,7 +69,9 @@ func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo
 	if err != nil {
 		return nil, nil, err
 	}
-	peer := t.server.sessions.NewPeer(backend.Origin{Address: raw.RemoteAddr().(*net.TCPAddr).AddrPort(), TLS: t.server.useTLS})
+	peer := t.server.sessions.NewPeer(
+		backend.Origin{Address: raw.RemoteAddr().(*net.TCPAddr).AddrPort(), TLS: t.server.useTLS},
+	)
 	entrance := newGate()
 	deadline := time.AfterFunc(t.server.config.Load().AuthenticationTimeout.Duration(), func() {
 		if !peer.LoggedIn() {

@@ -2,20 +2,26 @@ package server
 
 import (
 	"context"
-	"log"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
 	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/sqlstate"
 )
 
-var errStalled = status.Error(codes.Aborted, "the call was ended and its rows were not stored: it sent nothing for arrow_flight_sql.stall_timeout")
+// contendedTimeout is how long an upload may send nothing while another call waits. arrow-go's client
+// leaves its stream open when the source of its rows fails, and would then wait for itself.
+const contendedTimeout = 3 * time.Second
+
+var (
+	errStalled = sqlstate.Errorf(sqlstate.TransactionRollback,
+		"the call was ended and its rows were not stored: it sent nothing for arrow_flight_sql.stall_timeout")
+	errOvertaken = sqlstate.Errorf(sqlstate.TransactionRollback,
+		"the call was ended and its rows were not stored: it was sending nothing, and another call needed the session")
+)
 
 type abortKey struct{}
 
@@ -26,47 +32,52 @@ func makeAbortable(ctx context.Context, _ *tap.Info) (context.Context, error) {
 	return context.WithValue(ctx, abortKey{}, abort), nil
 }
 
-// watchedUpload is a DoPut, as a session.Upload. While it waits for its client it holds locks and
-// the session's backend, and there is nothing that could be set aside, so it does not wait for ever.
+// watchedUpload is a DoPut, as a session.Upload. While it waits for its client it holds locks and the
+// session's backend, and it has nothing that could spill to disk, so it does not wait for ever.
 type watchedUpload struct {
 	grpc.ServerStream
-	ctx          context.Context
+	from         *session.Session
 	stallTimeout time.Duration
-	waitingSince atomic.Pointer[time.Time]
-	endOnce      sync.Once
-}
 
-func watchUpload(stream grpc.ServerStream, stallTimeout time.Duration) *watchedUpload {
-	upload := &watchedUpload{ServerStream: stream, stallTimeout: stallTimeout}
-	upload.ctx = session.WithUpload(stream.Context(), upload)
-	return upload
+	mu        sync.Mutex
+	contended bool
+	// waitingSince is zero unless the call is waiting for its client.
+	waitingSince time.Time
+	timeout      *time.Timer
 }
-
-func (u *watchedUpload) Context() context.Context { return u.ctx }
 
 func (u *watchedUpload) RecvMsg(message any) error {
-	u.waitingSince.Store(new(time.Now()))
-	defer u.waitingSince.Store(nil)
-	if u.stallTimeout > 0 {
-		defer time.AfterFunc(u.stallTimeout, func() { u.End(errStalled) }).Stop()
-	}
+	u.change(func() { u.waitingSince = time.Now() })
+	defer u.change(func() { u.waitingSince = time.Time{} })
 	err := u.ServerStream.RecvMsg(message)
-	if err != nil && u.ctx.Err() != nil {
-		return toStatus(context.Cause(u.ctx))
+	if err != nil && u.Context().Err() != nil {
+		return context.Cause(u.Context())
 	}
 	return err
 }
 
-func (u *watchedUpload) Silence() time.Duration {
-	if since := u.waitingSince.Load(); since != nil {
-		return time.Since(*since)
+func (u *watchedUpload) SetContended(contended bool) { u.change(func() { u.contended = contended }) }
+
+// change edits the upload under its lock, and sets its timeout to match.
+func (u *watchedUpload) change(edit func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	edit()
+	if u.timeout != nil {
+		u.timeout.Stop()
 	}
-	return 0
+	limit, cause := u.stallTimeout, errStalled
+	if u.contended && (limit == 0 || limit > contendedTimeout) {
+		limit, cause = contendedTimeout, errOvertaken
+	}
+	if limit > 0 && !u.waitingSince.IsZero() {
+		u.timeout = time.AfterFunc(time.Until(u.waitingSince.Add(limit)), func() {
+			u.from.Log("ended an upload", cause)
+			u.Abort(cause)
+		})
+	}
 }
 
-func (u *watchedUpload) End(reason error) {
-	u.endOnce.Do(func() {
-		log.Printf("ended an upload of %s: %s", callerOf(u.ctx), status.Convert(reason).Message())
-		u.ctx.Value(abortKey{}).(context.CancelCauseFunc)(reason)
-	})
+func (u *watchedUpload) Abort(cause error) {
+	u.Context().Value(abortKey{}).(context.CancelCauseFunc)(cause)
 }

@@ -6,8 +6,12 @@ import (
 	"flightbench/adapter/internal/backend"
 )
 
-// sliceHeaderSize is what a row or a value costs beyond its bytes.
-const sliceHeaderSize = 24
+const (
+	// sliceHeaderSize is what a row or a value costs beyond its bytes.
+	sliceHeaderSize = 24
+	// smallRowBytes fits in any socket's buffer.
+	smallRowBytes = 4 << 10
+)
 
 // Binding is the parameters that a client has sent for a prepared query. Once bound it does not
 // change. A nil Binding is no parameters.
@@ -25,19 +29,31 @@ func (b *Binding) Append(row backend.Row) error {
 		kept[i] = bytes.Clone(value)
 		b.bytes += sliceHeaderSize + len(value)
 	}
-	if b.bytes += sliceHeaderSize; b.bytes > MaxHeldBytes {
+	b.bytes += sliceHeaderSize
+	if b.bytes > MaxHeldBytes {
 		return errHoldsTooMuch
 	}
 	b.rows = append(b.rows, kept)
 	return nil
 }
 
-// Rows replays the rows.
-func (b *Binding) Rows() backend.ParameterRows {
+// count is how many times the statement is executed.
+func (b *Binding) count() int {
 	if b == nil {
-		return nil
+		return 1
 	}
-	return func(bind func(backend.Row) error) error {
+	return len(b.rows)
+}
+
+// arguments returns one small row as it is, which needs no goroutine to send it. Any others are replayed.
+func (b *Binding) arguments() (backend.Row, backend.ParameterRows) {
+	switch {
+	case b == nil:
+		return nil, nil
+	case len(b.rows) == 1 && b.bytes <= smallRowBytes:
+		return b.rows[0], nil
+	}
+	return nil, func(bind func(backend.Row) error) error {
 		for _, row := range b.rows {
 			if err := bind(row); err != nil {
 				return err

@@ -1,29 +1,52 @@
 package session
 
 import (
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"flightbench/adapter/internal/parameters"
+	"flightbench/adapter/internal/sqlstate"
 )
 
+// What one session's prepared statements may hold in the gateway.
+const (
+	MaxHandles   = 1024
+	MaxHeldBytes = 256 << 20
+)
+
+var errHoldsTooMuch = sqlstate.Errorf(sqlstate.ProgramLimitExceeded,
+	"a session may hold %d MiB of statements and bound parameters: close some, or bind fewer rows", MaxHeldBytes>>20)
+
 // Prepared is a prepared statement. The backend parses it anew whenever it must, so it outlives
-// transactions, DISCARD ALL and changes to its tables.
+// transactions, DISCARD ALL, changes to its tables and the backend itself.
 type Prepared struct {
 	*parameters.Template
 	Binding *Binding // nil until bound
-	// Transactional is set if it was prepared in a transaction of BeginTransaction's.
-	Transactional bool
+	// InTransaction is set if it was prepared in a transaction of BeginTransaction's.
+	InTransaction bool
 }
 
 func (p Prepared) size() int { return len(p.SQL) + p.Binding.size() }
+
+// HeldBytes is the memory of the session's prepared statements.
+func (s *Session) HeldBytes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.heldBytes
+}
+
+func (s *Session) charge(bytes int) error {
+	if s.heldBytes+bytes > MaxHeldBytes {
+		return errHoldsTooMuch
+	}
+	s.heldBytes += bytes
+	return nil
+}
 
 // AddHandle keeps a prepared statement until CloseHandle.
 func (s *Session) AddHandle(prepared Prepared) (ID, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.handles) >= MaxHandles {
-		return "", status.Errorf(codes.ResourceExhausted, "the session has %d prepared statements: close some", MaxHandles)
+		return "", sqlstate.Errorf(sqlstate.ProgramLimitExceeded,
+			"the session has %d prepared statements: close some", MaxHandles)
 	}
 	if err := s.charge(prepared.size()); err != nil {
 		return "", err
@@ -33,19 +56,15 @@ func (s *Session) AddHandle(prepared Prepared) (ID, error) {
 	return id, nil
 }
 
-// Handle finds a prepared statement, and the session that it runs in.
-func (s *Session) Handle(id ID) (*Session, Prepared, error) {
-	owner, err := s.Owner(id, "prepared statement")
-	if err != nil {
-		return nil, Prepared{}, err
-	}
-	owner.mu.Lock()
-	defer owner.mu.Unlock()
-	prepared, found := owner.handles[id]
+// Handle finds a prepared statement.
+func (s *Session) Handle(id ID) (Prepared, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	prepared, found := s.handles[id]
 	if !found {
-		return nil, Prepared{}, errUnknown("prepared statement")
+		return Prepared{}, ErrUnknown("prepared statement")
 	}
-	return owner, prepared, nil
+	return prepared, nil
 }
 
 // Bind replaces a prepared statement's parameters.
@@ -54,7 +73,7 @@ func (s *Session) Bind(id ID, binding *Binding) error {
 	defer s.mu.Unlock()
 	prepared, found := s.handles[id]
 	if !found {
-		return errUnknown("prepared statement")
+		return ErrUnknown("prepared statement")
 	}
 	if err := s.charge(binding.size() - prepared.Binding.size()); err != nil {
 		return err
@@ -66,21 +85,10 @@ func (s *Session) Bind(id ID, binding *Binding) error {
 
 // CloseHandle forgets a prepared statement. One that is unknown counts as closed.
 func (s *Session) CloseHandle(id ID) {
-	if owner, _, err := s.Handle(id); err == nil {
-		owner.mu.Lock()
-		defer owner.mu.Unlock()
-		owner.dropHandle(id)
-	}
-}
-
-func (h *holdings) dropHandle(id ID) {
-	if prepared, found := h.handles[id]; found {
-		h.bytes -= prepared.size()
-		delete(h.handles, id)
-		for _, held := range h.tickets {
-			if held.template == prepared.Template {
-				held.Orphan()
-			}
-		}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if prepared, found := s.handles[id]; found {
+		s.heldBytes -= prepared.size()
+		delete(s.handles, id)
 	}
 }

@@ -1,85 +1,117 @@
+// Package session is one client's login: its backend, the queue of calls for that backend, and its
+// tickets, prepared statements, transaction and options.
 package session
 
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"flightbench/adapter/internal/backend"
-	"flightbench/adapter/internal/crew"
-	"flightbench/adapter/internal/result"
+	"flightbench/adapter/internal/parallel"
+	"flightbench/adapter/internal/spool"
+	"flightbench/adapter/internal/sqlstate"
 )
 
-var (
-	// ErrClosed is the reason for a session that its client has closed.
-	ErrClosed = status.Error(codes.Canceled, "the session was closed")
+// Host is what a session needs from the gateway.
+type Host interface {
+	// Dial logs in a session's backend, and DialWorker one that the session can do without.
+	Dial(ctx context.Context, login backend.Login) (*backend.Conn, error)
+	DialWorker(ctx context.Context, login backend.Login) (*backend.Conn, error)
+	// StallTimeout is zero for never.
+	StallTimeout() time.Duration
+	// Ended is called once, as the session ends and before its backend is closed.
+	Ended(ended *Session, cause error)
+}
 
-	errIdle = status.Error(codes.Unavailable, "the session was idle for longer than arrow_flight_sql.session_timeout")
-)
+// ID names a ticket, handle, transaction or savepoint: its session's random id, then one of its own.
+type ID string
 
-// Session is one login, and one backend.
+// idLength is that of rand.Text.
+const idLength = 26
+
+// Session returns the id of the session that made the ID.
+func (id ID) Session() string { return string(id[:min(len(id), idLength)]) }
+
+// ErrUnknown is the same whether a thing is gone, never was, or is somebody else's.
+func ErrUnknown(what string) error {
+	return sqlstate.Errorf(sqlstate.UndefinedObject,
+		"the %s is unknown: it was used up or closed, or its session has ended", what)
+}
+
+// Session is one login. It has a backend unless its client has no connection open.
 type Session struct {
-	manager *Manager
-	id      string
-	origin  backend.Origin
-	// login is as the client gave it. The password is kept for switching to another catalog.
-	login backend.Credentials
-	// turn holds a value while a call uses the backend.
-	turn chan struct{}
-	crew atomic.Pointer[crew.Crew]
+	host Host
+	id   string
+	// login is as the client gave it. The password is kept for workers, other catalogs and reconnects.
+	login backend.Login
+	// loginIdentity is what the session's privileges were before any SET ROLE.
+	loginIdentity backend.Identity
+	// emptyTicket is given out for every statement that has no rows to return.
+	emptyTicket ID
+	queue       queue
+	spooled     spool.Usage
+	// closed is closed when the session has ended and its backend has gone.
+	closed chan struct{}
 
-	// These are guarded by the manager's lock.
-	token       digest
-	passwordKey *digest
-	peers       map[*Peer]struct{}
+	mu          sync.Mutex
+	ended       error
+	connections int
+	database    string
+	workers     *parallel.Pool
+	// These two are as of when the backend was last released.
+	inTransaction bool
+	settings      backend.Settings
+	// unreported is a failure that the client may not have heard of. It fails the next call.
+	unreported  error
+	transaction transaction
+	tickets     map[ID]*ticket
+	// running is the ticket of the statement that has the backend, which may have been fetched already.
+	running   *ticket
+	handles   map[ID]Prepared
+	heldBytes int
+	calls     int
+	idleTimer *time.Timer
 
-	mu       sync.Mutex
-	conn     *backend.Conn
-	database string
-	ended    error
-	// users counts who may be using conn: the call whose turn it is, and a running statement.
-	users int
-	// running is the statement that runs in the background, if one does.
-	running *result.Result
-	// upload is set if the call whose turn it is receives a stream.
-	upload Upload
-	// These two are as of when conn was last free.
-	transaction uint64
-	settings    backend.Settings
-	calls       int
-	idleSince   time.Time
-	idleTimer   *time.Timer
-	holdings
-	transactionIDs
-
-	// Only the call whose turn it is uses these.
+	// These belong to whatever has the backend. Either conn or saved is nil.
+	conn    *backend.Conn
+	saved   *backend.State
 	options options
-	// unconfirmed are the statements that could still fail without their client hearing of it.
-	unconfirmed []*result.Result
 }
 
-func newSession(manager *Manager, conn *backend.Conn, login backend.Credentials, origin backend.Origin) *Session {
-	session := &Session{
-		manager: manager, id: rand.Text(), origin: origin, login: login,
-		turn: make(chan struct{}, 1), peers: map[*Peer]struct{}{},
-		conn: conn, database: login.Database, settings: conn.Settings(),
+// New returns a session on a backend that has just logged in. It takes no call until it is attached.
+func New(host Host, login backend.Login, conn *backend.Conn) *Session {
+	s := &Session{
+		host: host, id: rand.Text()[:idLength], login: login, loginIdentity: conn.Settings().Identity,
+		closed: make(chan struct{}), database: login.Database, settings: conn.Settings(), conn: conn,
+		tickets: map[ID]*ticket{}, handles: map[ID]Prepared{},
 	}
-	session.holdings, session.options = newHoldings(session.newID()), newOptions()
-	session.crew.Store(session.newCrew(login.Database))
-	session.mu.Lock()
-	defer session.mu.Unlock()
-	session.idleTimer = time.AfterFunc(time.Hour, session.endIfIdle)
-	session.startIdling()
-	return session
+	s.emptyTicket, s.workers = s.newID(), s.newPool(login.Database)
+	return s
 }
+
+func (s *Session) newID() ID { return ID(s.id + rand.Text()) }
+
+func (s *Session) loginTo(database string) backend.Login {
+	login := s.login
+	login.Database = database
+	return login
+}
+
+func (s *Session) newPool(database string) *parallel.Pool {
+	return parallel.NewPool(func(ctx context.Context) (*backend.Conn, error) {
+		return s.host.DialWorker(ctx, s.loginTo(database))
+	})
+}
+
+// ID is how every ID that the session makes begins.
+func (s *Session) ID() string { return s.id }
+
+// Login is as the client gave it.
+func (s *Session) Login() backend.Login { return s.login }
 
 // Database is the one that the session is in now.
 func (s *Session) Database() string {
@@ -88,9 +120,6 @@ func (s *Session) Database() string {
 	return s.database
 }
 
-// LoginDatabase is the one that the client asked for when it logged in.
-func (s *Session) LoginDatabase() string { return s.login.Database }
-
 // Settings are as of the session's last statement.
 func (s *Session) Settings() backend.Settings {
 	s.mu.Lock()
@@ -98,105 +127,29 @@ func (s *Session) Settings() backend.Settings {
 	return s.settings
 }
 
-// Enter keeps the session from being idle until Leave.
-func (s *Session) Enter() {
+// Workers are the further backends that share the session's scans.
+func (s *Session) Workers() *parallel.Pool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.calls++
+	return s.workers
 }
 
-// Leave undoes Enter.
-func (s *Session) Leave() {
+// InTransaction reports whether the last statement left a transaction open.
+func (s *Session) InTransaction() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls--; s.calls == 0 && s.ended == nil {
-		s.startIdling()
-	}
+	return s.inTransaction
 }
 
-func (s *Session) startIdling() {
-	s.idleSince = time.Now()
-	if timeout := s.settings.SessionTimeout; timeout > 0 {
-		s.idleTimer.Reset(timeout)
-	} else {
-		s.idleTimer.Stop()
-	}
+// ChangedRole reports whether the last statement left the session with other privileges than its login's.
+func (s *Session) ChangedRole() bool { return s.Settings().Identity != s.loginIdentity }
+
+// Log writes to the server's log, and names the session.
+func (s *Session) Log(event string, cause error) {
+	log.Printf("%s of %s: %s", event, s, sqlstate.Message(cause))
 }
 
-func (s *Session) endIfIdle() {
-	s.mu.Lock()
-	timeout := s.settings.SessionTimeout
-	idle := s.calls == 0 && timeout > 0 && time.Since(s.idleSince) >= timeout
-	s.mu.Unlock()
-	if idle {
-		s.End(errIdle)
-	}
-}
-
-// Close ends the session at its client's wish, once its writes outside a transaction have ended. It
-// returns the failure of one that the client has not heard of.
-func (s *Session) Close(ctx context.Context) error {
-	defer s.End(ErrClosed)
-	if s.unfinishedWrite() != nil {
-		_ = s.settle(ctx, result.ToChange) // if the client will not wait, End lets the write run on
-	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-		return s.takeUnreported()
-	default:
-		return nil
-	}
-}
-
-// unfinishedWrite is a running statement that may write, and that will commit by itself.
-func (s *Session) unfinishedWrite() *result.Result {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running == nil || s.transaction != 0 || s.running.OnlyReads() {
-		return nil
-	}
-	return s.running
-}
-
-// End closes the backend, which rolls back. Calls that are under way fail with the reason. A write
-// outside a transaction has been promised to its client, and so is left to finish.
-func (s *Session) End(reason error) {
-	s.mu.Lock()
-	if s.ended != nil {
-		s.mu.Unlock()
-		return
-	}
-	s.ended = reason
-	s.idleTimer.Stop()
-	conn, inUse, inTransaction := s.conn, s.users > 0, s.transaction != 0
-	for id := range s.tickets {
-		s.dropTicket(id, reason)
-	}
-	for _, read := range s.partitions {
-		go read.team.End(reason)
-	}
-	s.mu.Unlock()
-	s.crew.Load().Disband()
-
-	if !errors.Is(reason, ErrClosed) && (inTransaction || inUse || !errors.Is(reason, errDisconnected)) {
-		s.log("ended the session", messageOf(reason))
-	}
-	write := s.unfinishedWrite()
-	s.manager.remove(s, reason, inTransaction, write)
-	switch {
-	case !inUse:
-		conn.Close()
-	case write == nil:
-		conn.Abort()
-	}
-}
-
-func (s *Session) log(event, cause string) { log.Printf("%s of %s: %s", event, s, cause) }
-
-// String names the session for the log. It holds nothing secret.
+// String holds nothing secret.
 func (s *Session) String() string {
-	return fmt.Sprintf("%q at %s", s.login.User, s.origin.Address)
+	return fmt.Sprintf("%q at %s", s.login.User, s.login.Origin.Address)
 }
-
-func messageOf(err error) string { return status.Convert(err).Message() }

@@ -5,154 +5,145 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/backend"
-	"flightbench/adapter/internal/result"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // MaxSavepoints is how many one transaction may have open through the savepoint calls.
 const MaxSavepoints = 1024
 
-var errCommitFailed = status.Error(codes.FailedPrecondition,
-	"the statement was prepared in a transaction, and the last one failed to end as asked: begin another, or prepare it again outside one")
+var (
+	errRolledBack = sqlstate.Errorf(sqlstate.TransactionRollback,
+		"the statement was cancelled, because its transaction was rolled back")
+	errEndFailed = sqlstate.Errorf(sqlstate.NoActiveSQLTransaction,
+		"the statement was prepared in a transaction, and the last one failed to end as asked: "+
+			"begin another, or prepare the statement again outside one")
+)
 
-// transactionIDs ties Flight's IDs to the backend's transaction. SQL may end that as well, so they
-// count only while its number is current. transactionID and endFailed are guarded by the session's
-// lock, and the rest by its turn.
-type transactionIDs struct {
-	transactionID     ID
-	transactionNumber uint64
-	savepoints        []ID
-	// endFailed is set from a failed EndTransaction to the next Begin. ADBC begins the next only
-	// after a success, and goes on believing that it is in one.
+// transaction is the last one that BeginTransaction began. SQL may end it as well as EndTransaction.
+type transaction struct {
+	id   ID
+	open bool
+	// endFailed is set from a failed EndTransaction to the next begin. ADBC begins the next only after
+	// a success, and goes on believing that it is in a transaction.
 	endFailed bool
+	// savepoints belongs to whatever has the backend. The rest is guarded by the session's lock.
+	savepoints []ID
 }
 
-// UseIn is Use for a call that may name a transaction, and then runs in that transaction's session.
-func (s *Session) UseIn(ctx context.Context, transaction ID, purpose result.Purpose, work func(*Session, *backend.Conn) error) error {
-	owner := s
-	if transaction != "" {
-		var err error
-		if owner, err = s.Owner(transaction, "transaction"); err != nil {
-			return err
-		}
-		// Checked before the wait too, so that a stale rollback interrupts nothing.
-		if !owner.began(transaction) {
-			return errUnknown("transaction")
-		}
-	}
-	return owner.use(ctx, purpose, func(conn *backend.Conn) error {
-		if transaction != "" && (owner.transactionID != transaction || owner.transactionNumber != conn.Transaction()) {
-			return errUnknown("transaction")
-		}
-		return work(owner, conn)
-	})
-}
+func (t *transaction) is(id ID) bool { return t.open && t.id == id }
 
-func (s *Session) began(transaction ID) bool {
+func (s *Session) checkScope(scope Scope) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.transactionID == transaction
-}
-
-// UseFor is Use for a prepared statement that the session holds.
-func (s *Session) UseFor(ctx context.Context, prepared Prepared, purpose result.Purpose, work func(*backend.Conn) error) error {
-	return s.use(ctx, purpose, func(conn *backend.Conn) error {
-		s.mu.Lock()
-		endFailed := s.endFailed
-		s.mu.Unlock()
-		if prepared.Transactional && endFailed && conn.Transaction() == 0 {
-			return errCommitFailed
-		}
-		return work(conn)
-	})
+	switch {
+	case scope.Transaction != "" && !s.transaction.is(scope.Transaction):
+		return ErrUnknown("transaction")
+	case scope.PreparedInTransaction && s.transaction.endFailed && !s.inTransaction:
+		return errEndFailed
+	}
+	return nil
 }
 
 // Begin starts a transaction.
-func (s *Session) Begin(ctx context.Context) (id ID, err error) {
-	err = s.Use(ctx, func(conn *backend.Conn) error {
-		if conn.Transaction() != 0 {
-			return status.Error(codes.FailedPrecondition, "the session already has a transaction: end it, use a savepoint, or use a second connection")
+func (s *Session) Begin(ctx context.Context) (ID, error) {
+	id := s.newID()
+	return id, s.Read(ctx, Scope{quiet: true}, func(ctx context.Context, conn *backend.Conn) error {
+		if conn.InTransaction() {
+			return sqlstate.Errorf(sqlstate.ActiveSQLTransaction,
+				"the session already has a transaction: end it, use a savepoint, or use a second connection")
 		}
 		if err := conn.Command(ctx, "BEGIN"); err != nil {
 			return err
 		}
-		id = s.newID()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.transactionIDs = transactionIDs{transactionID: id, transactionNumber: conn.Transaction()}
+		s.transaction = transaction{id: id, open: true}
 		return nil
 	})
-	return id, err
 }
 
-// EndTransaction commits or rolls back. Committing a failed transaction is an error.
-func (s *Session) EndTransaction(ctx context.Context, transaction ID, commit bool) error {
-	if transaction == "" {
-		return errUnknown("transaction")
+// Commit fails if the transaction has failed.
+func (s *Session) Commit(ctx context.Context, id ID) error {
+	return s.end(ctx, Scope{Transaction: id}, "COMMIT")
+}
+
+// Rollback cancels what runs in the transaction, and then waits its turn. Given the id of a transaction
+// that has ended, it touches nothing.
+func (s *Session) Rollback(ctx context.Context, id ID) error {
+	s.mu.Lock()
+	open := s.transaction.is(id)
+	if open {
+		s.queue.tell(func(h holder) { h.Interrupt(errRolledBack) })
 	}
-	command, purpose := "ROLLBACK", result.ToRollBack
-	if commit {
-		command, purpose = "COMMIT", result.ToCommit
+	s.mu.Unlock()
+	if !open {
+		return s.noteEnd(id, ErrUnknown("transaction"))
 	}
-	owner, err := s.Owner(transaction, "transaction")
-	if err != nil {
-		return err
+	return s.end(ctx, Scope{Transaction: id, quiet: true}, "ROLLBACK")
+}
+
+func (s *Session) end(ctx context.Context, scope Scope, command string) error {
+	if scope.Transaction == "" {
+		return ErrUnknown("transaction")
 	}
-	err = s.UseIn(ctx, transaction, purpose, func(_ *Session, conn *backend.Conn) error { return conn.Command(ctx, command) })
-	owner.mu.Lock()
-	defer owner.mu.Unlock()
-	if owner.transactionID == transaction {
-		owner.endFailed = err != nil
+	return s.noteEnd(scope.Transaction, s.Read(ctx, scope, func(ctx context.Context, conn *backend.Conn) error {
+		return conn.Command(ctx, command)
+	}))
+}
+
+func (s *Session) noteEnd(id ID, failure error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.transaction.id == id {
+		s.transaction.endFailed = failure != nil
 	}
-	return err
+	return failure
 }
 
 // savepointName leaves out the session's part of the ID, since other roles may read the log.
-func (s *Session) savepointName(id ID) string {
-	return pgx.Identifier{"flight_" + string(id[len(s.id):])}.Sanitize()
+func savepointName(id ID) string {
+	return pgx.Identifier{"flight_" + string(id[idLength:])}.Sanitize()
 }
 
 // BeginSavepoint sets a savepoint in a transaction.
-func (s *Session) BeginSavepoint(ctx context.Context, transaction ID) (id ID, err error) {
+func (s *Session) BeginSavepoint(ctx context.Context, transaction ID) (ID, error) {
 	if transaction == "" {
-		return "", errUnknown("transaction")
+		return "", ErrUnknown("transaction")
 	}
-	err = s.UseIn(ctx, transaction, result.ToChange, func(owner *Session, conn *backend.Conn) error {
-		if len(owner.savepoints) >= MaxSavepoints {
-			return status.Errorf(codes.ResourceExhausted, "the transaction has %d savepoints: release some", MaxSavepoints)
+	id := s.newID()
+	return id, s.Read(ctx, Scope{Transaction: transaction}, func(ctx context.Context, conn *backend.Conn) error {
+		if len(s.transaction.savepoints) >= MaxSavepoints {
+			return sqlstate.Errorf(sqlstate.ProgramLimitExceeded,
+				"the transaction has %d savepoints: release some", MaxSavepoints)
 		}
-		id = owner.newID()
-		if err := conn.Command(ctx, "SAVEPOINT "+owner.savepointName(id)); err != nil {
+		if err := conn.Command(ctx, "SAVEPOINT "+savepointName(id)); err != nil {
 			return err
 		}
-		owner.savepoints = append(owner.savepoints, id)
+		s.transaction.savepoints = append(s.transaction.savepoints, id)
 		return nil
 	})
-	return id, err
 }
 
 // EndSavepoint releases a savepoint, or rolls back to it and keeps it. Either ends all later ones.
 func (s *Session) EndSavepoint(ctx context.Context, id ID, release bool) error {
-	owner, err := s.Owner(id, "savepoint")
-	if err != nil {
-		return err
-	}
-	return owner.Use(ctx, func(conn *backend.Conn) error {
-		index := slices.Index(owner.savepoints, id)
-		if index < 0 || owner.transactionNumber != conn.Transaction() {
-			return errUnknown("savepoint")
+	return s.Read(ctx, Scope{}, func(ctx context.Context, conn *backend.Conn) error {
+		s.mu.Lock()
+		open := s.transaction.open
+		s.mu.Unlock()
+		index := slices.Index(s.transaction.savepoints, id)
+		if index < 0 || !open {
+			return ErrUnknown("savepoint")
 		}
 		verb, kept := "ROLLBACK TO ", index+1
 		if release {
 			verb, kept = "RELEASE ", index
 		}
-		if err := conn.Command(ctx, verb+owner.savepointName(id)); err != nil {
+		if err := conn.Command(ctx, verb+savepointName(id)); err != nil {
 			return err
 		}
-		owner.savepoints = owner.savepoints[:kept]
+		s.transaction.savepoints = s.transaction.savepoints[:kept]
 		return nil
 	})
 }

@@ -11,7 +11,11 @@ import (
 
 // mapDescriptor maps a file that another process of this user has open.
 func mapDescriptor(pid, descriptor uint32) ([]byte, error) {
-	file, err := unix.Open(fmt.Sprintf("/proc/%d/fd/%d", pid, descriptor), unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	file, err := unix.Open(
+		fmt.Sprintf("/proc/%d/fd/%d", pid, descriptor),
+		unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY,
+		0,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
 // Package spool queues a result's messages between the backend and the client: a few in memory,
-// and on request more in temporary files. It never waits; package result decides when to.
+// and on request more in temporary files. It never waits; package statement decides when to.
 package spool
 
 import (

@@ -12,6 +12,9 @@ import (
 // Code is an SQLSTATE.
 type Code string
 
+// Class is the first two characters, which similar errors share.
+func (c Code) Class() Code { return c[:min(2, len(c))] }
+
 // The codes that the gateway raises or looks for, under their names in PostgreSQL's manual.
 const (
 	ConnectionFailure            Code = "08006"

@@ -1,0 +1,237 @@
+package session_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"flightbench/adapter/internal/auth"
+	"flightbench/adapter/internal/backend/backendtest"
+	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/sqlstate"
+	"flightbench/adapter/internal/statement"
+)
+
+func (s *scene) sleeper() session.Query {
+	return s.define("sleeper", true, func(x *backendtest.Execution) error { return x.Sleep(time.Hour) })
+}
+
+func TestCallsRunInTheOrderOfTheirArrival(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		calls := []<-chan error{background(func() error { _, err := s.try(s.sleeper()); return err })}
+		var want []int
+		for i := range 20 {
+			insert := s.define(fmt.Sprint("insert ", i), false, func(x *backendtest.Execution) error {
+				x.Insert(i)
+				return nil
+			})
+			calls, want = append(calls, background(func() error { _, err := s.try(insert); return err })), append(want, i)
+		}
+		for _, call := range calls {
+			require.NoError(s, <-call)
+		}
+		require.Equal(s, want, s.server.Table())
+	})
+}
+
+func TestTimeAloneBringsNoAnswer(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		start := time.Now()
+		_, err := s.try(s.define("late failure", false, func(x *backendtest.Execution) error {
+			_ = x.Sleep(time.Hour)
+			return sqlstate.Errorf(sqlstate.DataException, "bad row")
+		}))
+		s.requireState(sqlstate.DataException, err)
+		require.Equal(s, time.Hour, time.Since(start))
+	})
+}
+
+func TestCancellingGetFlightInfoAtAnyMomentStopsTheStatement(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		for range 200 {
+			start := time.Now()
+			ctx, cancel := context.WithCancel(s.Context())
+			go cancel()
+			_, err := s.Execute(ctx, session.Scope{}, s.sleeper())
+			require.ErrorIs(s, err, context.Canceled)
+			s.execute(s.trivial())
+			require.Less(s, time.Since(start), time.Second)
+		}
+	})
+}
+
+func TestAResultSpillsOnlyWhenItsReaderStalls(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		query, progress := s.stream(true, 20, succeed)
+		ticket := s.execute(query)
+		time.Sleep(stallTimeout - time.Second)
+		require.False(s, progress.hasEnded())
+		time.Sleep(time.Second)
+		require.True(s, progress.hasEnded())
+		values, err := s.fetch(ticket).rest()
+		require.NoError(s, err)
+		require.Len(s, values, 20)
+	})
+}
+
+func TestAtTheSpoolLimitAReadWaitsUnlessACallDoes(t *testing.T) {
+	scripted(t, 4, func(s *scene) {
+		query, progress := s.stream(true, 20, succeed)
+		reading := s.fetch(s.execute(query))
+		time.Sleep(time.Hour)
+		require.False(s, progress.hasEnded())
+		values, err := reading.rest()
+		require.NoError(s, err)
+		require.Len(s, values, 20)
+
+		transaction := s.begin()
+		query, progress = s.stream(true, 100, succeed)
+		reading = s.fetch(s.execute(query))
+		require.NoError(s, s.Commit(s.Context(), transaction))
+		require.Less(s, len(progress.batches), 20)
+		_, err = reading.rest()
+		s.requireState(sqlstate.ConfigurationLimitExceeded, err)
+	})
+}
+
+func TestACallThatGivesUpNoLongerCostsAResult(t *testing.T) {
+	scripted(t, 1, func(s *scene) {
+		ticket := s.execute(s.define("pauses", true, func(x *backendtest.Execution) error {
+			for i := range 20 {
+				_, _ = x.Batch(i, batchBytes), x.Sleep(time.Second)
+			}
+			return nil
+		}))
+		ctx, cancel := context.WithTimeout(s.Context(), time.Millisecond)
+		defer cancel()
+		_, err := s.Execute(ctx, session.Scope{}, s.trivial())
+		require.ErrorIs(s, err, context.DeadlineExceeded)
+		time.Sleep(2 * stallTimeout)
+		values, err := s.fetch(ticket).rest()
+		require.NoError(s, err)
+		require.Len(s, values, 20)
+	})
+}
+
+func TestAStatementThatHasWrittenNeverWaitsForItsReader(t *testing.T) {
+	scripted(t, 4, func(s *scene) {
+		ticket := s.execute(s.define("writes early on", false, func(x *backendtest.Execution) error {
+			for i := range 20 {
+				_ = x.Batch(i, batchBytes)
+				x.Insert(i)
+			}
+			return nil
+		}))
+		synctest.Wait()
+		require.Len(s, s.server.Table(), 20)
+		_, err := s.fetch(ticket).rest()
+		require.ErrorContains(s, err, "takes effect")
+	})
+}
+
+func TestAFailureAfterTheAnswerIsReportedOnceAndNotToABegin(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		query, _ := s.stream(false, 1, func(x *backendtest.Execution) error {
+			x.Insert(1)
+			return sqlstate.Errorf(sqlstate.DataException, "bad row")
+		})
+		s.execute(query)
+		require.NoError(s, s.Rollback(s.Context(), s.begin()))
+		_, err := s.try(s.trivial())
+		require.ErrorIs(s, err, session.ErrEarlierFailure)
+		s.execute(s.trivial())
+	})
+}
+
+func TestATicketExpiresOnAnIdleSession(t *testing.T) {
+	scripted(t, 1, func(s *scene) {
+		query, progress := s.stream(true, 100, succeed)
+		kept, expired := s.execute(s.trivial()), s.execute(query)
+		time.Sleep(statement.TicketLifetime - time.Second)
+		_, err := s.fetch(kept).rest()
+		require.NoError(s, err)
+		require.False(s, progress.hasEnded())
+
+		time.Sleep(2 * time.Second)
+		require.True(s, progress.hasEnded())
+		_, err = s.fetch(expired).rest()
+		s.requireState(sqlstate.UndefinedObject, err)
+	})
+}
+
+func TestJavaIsAnsweredAtTheSnapshotAndCancelsByItsDoGet(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		start, transaction := time.Now(), s.begin()
+		reading := s.fetch(s.execute(withAnswerAt(s.sleeper(), statement.AtSnapshot)))
+		reading.hangUp()
+		s.requireState(sqlstate.InFailedSQLTransaction, s.Commit(s.Context(), transaction))
+		require.Less(s, time.Since(start), time.Second)
+	})
+}
+
+func TestAnAnswerAtTheEndNeedsTheWholeResultToFit(t *testing.T) {
+	scripted(t, 10, func(s *scene) {
+		query, progress := s.stream(true, 8, succeed)
+		ticket := s.execute(withAnswerAt(query, statement.AtEnd))
+		require.Len(s, progress.batches, 8)
+		_, err := s.fetch(ticket).rest()
+		require.NoError(s, err)
+
+		query, _ = s.stream(true, 20, func(x *backendtest.Execution) error { return x.Sleep(time.Hour) })
+		_, err = s.try(withAnswerAt(query, statement.AtEnd))
+		s.requireState(sqlstate.ConfigurationLimitExceeded, err)
+	})
+}
+
+func TestAnAnsweredStatementOutlivesItsClient(t *testing.T) {
+	scripted(t, 1, func(s *scene) {
+		query, _ := s.stream(false, 20, insertOne)
+		s.execute(query)
+		s.disconnect()
+		require.Equal(s, []int{1}, s.server.Table())
+		require.Zero(s, s.server.Backends())
+	})
+}
+
+func TestASessionIsIdleOnlyBetweenCalls(t *testing.T) {
+	scripted(t, 1, func(s *scene) {
+		s.server.SessionTimeout = 60
+		s.logIn()
+		s.Enter()
+		s.execute(s.sleeper())
+		s.Leave()
+		time.Sleep(59 * time.Second)
+		s.execute(s.trivial())
+		time.Sleep(2 * time.Second)
+		_, err := s.try(s.trivial())
+		s.requireState(sqlstate.IdleSessionTimeout, err)
+	})
+}
+
+func TestTokensAreKeptForADayAndInLimitedNumber(t *testing.T) {
+	scripted(t, 1, func(s *scene) {
+		s.disconnect()
+		time.Sleep(auth.SuspendedLifetime - time.Second)
+		require.NoError(s, s.reconnect())
+		time.Sleep(2 * auth.SuspendedLifetime)
+		s.execute(s.trivial())
+		s.disconnect()
+		time.Sleep(auth.SuspendedLifetime + time.Second)
+		require.ErrorContains(s, s.reconnect(), "no connection for 24 hours")
+
+		var tokens []string
+		for range auth.MaxSuspended + 1 {
+			s.logIn()
+			s.disconnect()
+			tokens = append(tokens, s.token)
+		}
+		s.token = tokens[0]
+		require.ErrorContains(s, s.reconnect(), "gave way")
+		s.token = tokens[1]
+		require.NoError(s, s.reconnect())
+	})
+}
