@@ -2,11 +2,13 @@ package probe
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -23,15 +25,15 @@ type GatewayProfile struct {
 // ProfileGateway has the gateway of the server in dataDir record a CPU profile. It writes an empty
 // GatewayProfile once it has asked the gateway to start, and the real one after a line of requests.
 func ProfileGateway(dataDir string, requests io.Reader, answers io.Writer) error {
-	postmaster := leadingNumber(system{root: dataDir}.text("postmaster.pid"))
-	tree, encoder := processTree{systemAt("/"), int(postmaster)}, json.NewEncoder(answers)
+	postmaster, _, _ := strings.Cut(system{root: dataDir}.text("postmaster.pid"), "\n")
+	tree, encoder := processTree{systemAt("/"), int(leadingNumber(postmaster))}, json.NewEncoder(answers)
 	startErr := tree.signalGateway(syscall.SIGUSR1)
 	if err := encoder.Encode(GatewayProfile{}); err != nil {
 		return err
 	}
 	bufio.NewScanner(requests).Scan()
 	var answer GatewayProfile
-	err := errors.Join(startErr, tree.signalGateway(syscall.SIGUSR2))
+	err := cmp.Or(startErr, tree.signalGateway(syscall.SIGUSR2))
 	if err == nil {
 		answer.Profile, err = takeProfile(filepath.Join(dataDir, gatewayProfileFile))
 	}
