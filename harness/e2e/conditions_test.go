@@ -84,6 +84,9 @@ func TestAgainstARevision(t *testing.T) {
 		flags := []string{"bench", "-sizes=1K", "-rounds=1", "-clients=flight", "-against=HEAD", "-out=" + dir}
 		u.succeeds(append(flags, args...)...)
 		run := u.finished(dir)
+		if run.Plan.Runtime == results.RuntimeDocker {
+			check(t, engine.RemoveImage(t.Context(), run.Environment.Images[0].Name))
+		}
 		require.Len(t, run.Observed.Servers, 2)
 		assert.Equal(t, git("rev-parse", "HEAD"), run.Plan.Servers[0].Commit)
 		before, after := run.Observed.Servers[0].Adapter, run.Observed.Servers[1].Adapter
