@@ -16,7 +16,8 @@ func headline(apache, reference verdict.Result) string {
 	var text strings.Builder
 	text.WriteString("| Rows | Apache's Flight SQL | libpq | Speed-up | Our Flight SQL | libpq | Speed-up " +
 		"| Ours on a reused connection |\n|--:|--:|--:|--:|--:|--:|--:|--:|\n")
-	theirs, ours, server := summary.ByID(apache.Cases), summary.ByID(reference.Cases), "tuned"
+	theirs, ours := summary.ByID(apache.Cases), summary.ByID(reference.Cases)
+	var conditions results.Conditions
 	for _, c := range verdict.Judge(apache, reference, verdict.DefaultTolerance).Comparisons {
 		if c.Over != "libpq" {
 			continue
@@ -26,40 +27,41 @@ func headline(apache, reference verdict.Result) string {
 			fmt.Fprintf(&text, "| %.3f s | %.3f s | **%.2f×** ", side.Time(c.Client, c.Metric).Median,
 				side.Time(c.Over, c.Metric).Median, side.Speedup(c.Client, c.Over, c.Metric).Median)
 		}
-		fmt.Fprintf(&text, "| **%.1f×** |\n", ours[c.MeasuredCase].Speedup(c.Client, c.Over, results.ReusedConnection).Median)
-		server = cmp.Or(c.MeasuredCase.Config, server)
+		reused := ours[c.MeasuredCase].Speedup(c.Client, c.Over, results.ReusedConnection)
+		fmt.Fprintf(&text, "| **%.1f×** |\n", reused.Median)
+		conditions = c.MeasuredCase.Conditions
 	}
-	fmt.Fprintf(
-		&text,
-		"\nThe times are for one column of integers, on a new connection. Apache measured its own adapter on "+
-			"an %s. Ours are medians on a %s server (%s).\n",
-		apache.Record().Environment.Machine.CPUModel,
-		server,
-		report.Setup(reference.Record()),
-	)
+	server := "a tuned server"
+	if conditions.Config == results.StockConfig {
+		server = "a stock server, as Apache's were; the chart's are on a tuned server"
+	}
+	fmt.Fprintf(&text, "\nThe times are for one column of integers, on a new connection. "+
+		"Apache measured its own adapter on an\n%s. Ours are on %s.\nThey are medians on %s.\n",
+		apache.Record().Environment.Machine.CPUModel, server, report.Setup(reference.Record()))
 	fmt.Fprintf(&text, "\n![Flight SQL's speed-up in cases of the reference run](%s)\n", chartPath)
 	return text.String()
 }
 
 // A highlight is a row of the README's chart. It is left out if the reference run lacks it.
 type highlight struct {
-	title        string
-	id           results.CaseID
+	title      string
+	workload   string
+	rows       int64
+	conditions results.Conditions
+	// over is empty for the fastest standard client.
 	client, over string
 }
 
-var cold = results.Conditions{Cache: results.ColdCache}
-
 var highlights = []highlight{
-	{"10M integers", plain("integer", 10e6), "flight", fastestStandard},
-	{"1M rows of TPC-H's lineitem", plain("lineitem", 1e6), "flight", fastestStandard},
-	{"The same, read from disk", under(cold, "lineitem", 1e6), "flight", fastestStandard},
-	{"1M events with jsonb", plain("events", 1e6), "flight", fastestStandard},
-	{"lineitem, ADBC against Python's driver", plain("lineitem", 1e6), "adbc", "psycopg"},
-	{"lineitem, ADBC against Java's driver", plain("lineitem", 1e6), "adbc", "pgjdbc"},
-	{"100K wide rows over 100 Mbit/s", across("wan", "wide", 100e3), "flight-compressed", fastestStandard},
-	{"Inserting 1M strings", plain("insert-string", 1e6), "flight", fastestStandard},
-	{"Lookups on 8 connections", under(results.Conditions{Connections: 8}, "lookup", 1e6), "flight", fastestStandard},
+	{"10M integers", "integer", 10e6, results.Conditions{}, "flight", ""},
+	{"1M rows of TPC-H's lineitem", "lineitem", 1e6, results.Conditions{}, "flight", ""},
+	{"The same, read from disk", "lineitem", 1e6, results.Conditions{Cache: results.ColdCache}, "flight", ""},
+	{"1M events with jsonb", "events", 1e6, results.Conditions{}, "flight", ""},
+	{"100K of lineitem, against Python's driver", "lineitem", 100e3, results.Conditions{}, "adbc", "psycopg"},
+	{"100K of lineitem, against Java's driver", "lineitem", 100e3, results.Conditions{}, "adbc", "pgjdbc"},
+	{"100K wide rows over 100 Mbit/s", "wide", 100e3, results.Conditions{Network: "wan"}, "flight-compressed", ""},
+	{"Inserting 1M strings", "insert-string", 1e6, results.Conditions{}, "flight", ""},
+	{"Lookups on 8 connections", "lookup", 1e6, results.Conditions{Connections: 8}, "flight", ""},
 }
 
 func headlineChart(reference verdict.Result) report.SpeedupChart {
@@ -69,8 +71,9 @@ func headlineChart(reference verdict.Result) report.SpeedupChart {
 	}
 	cases := summary.ByID(reference.Cases)
 	for _, h := range highlights {
-		c, row := cases[h.id], report.ChartRow{Title: h.title, Subtitle: h.client}
-		for _, metric := range h.id.PrimaryMetrics() {
+		id := results.CaseID{Workload: h.workload, Rows: h.rows, Conditions: h.conditions}
+		c, row := cases[id], report.ChartRow{Title: h.title, Subtitle: h.client}
+		for _, metric := range id.PrimaryMetrics() {
 			bar := report.Bar{Series: 1, Note: cmp.Or(h.over, c.FastestStandard(metric, h.client))}
 			if metric == results.NewConnection {
 				bar.Series = 0

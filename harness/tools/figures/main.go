@@ -1,8 +1,9 @@
-// Command figures rewrites the figures in this project's own manual from its published runs.
+// Command figures rewrites the README's table and chart from the published reference run.
 // Run it at the top of a checkout.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -32,30 +33,20 @@ func rewrite() error {
 
 // currentPages returns each file that quotes figures, as it should read.
 func currentPages(checkout fs.FS) (map[string]string, error) {
-	published := map[string]verdict.Result{}
-	for _, name := range []string{verdict.DefaultReference, "reference", "targets"} {
-		var err error
-		if published[name], err = verdict.Load(name); err != nil {
-			return nil, err
-		}
+	apache, apacheErr := verdict.Load(verdict.DefaultReference)
+	reference, referenceErr := verdict.Load("reference")
+	readme, readmeErr := fs.ReadFile(checkout, "README.md")
+	if err := errors.Join(apacheErr, referenceErr, readmeErr); err != nil {
+		return nil, err
 	}
-	reference := published["reference"]
-	pages := map[string]string{chartPath: headlineChart(reference).SVG()}
-	for _, place := range []struct{ path, name, figures string }{
-		{"README.md", "headline", headline(published[verdict.DefaultReference], reference)},
-		{"docs/performance.md", "targets", targetsTable(reference, published["targets"])},
-	} {
-		page, err := fs.ReadFile(checkout, place.path)
-		if err != nil {
-			return nil, err
-		}
-		start, end := "<!-- figures:"+place.name+" -->\n", "<!-- /figures -->"
-		before, rest, _ := strings.Cut(string(page), start)
-		_, after, found := strings.Cut(rest, end)
-		if !found {
-			return nil, fmt.Errorf("%s has no place for the %s figures", place.path, place.name)
-		}
-		pages[place.path] = before + start + place.figures + end + after
+	const start, end = "<!-- figures:headline -->\n", "<!-- /figures -->"
+	before, rest, _ := strings.Cut(string(readme), start)
+	_, after, found := strings.Cut(rest, end)
+	if !found {
+		return nil, errors.New("README.md has no marked place for the figures")
 	}
-	return pages, nil
+	return map[string]string{
+		"README.md": before + start + headline(apache, reference) + end + after,
+		chartPath:   headlineChart(reference).SVG(),
+	}, nil
 }

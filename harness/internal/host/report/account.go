@@ -31,8 +31,8 @@ func newAccount(run results.Run, stored *verdict.Verdict) account {
 		unlike := slices.ContainsFunc(a.verdict.Unmatched, func(u verdict.Unmatched) bool {
 			return u.Extra && u.Client == "" || !u.Extra && u.Client != ""
 		})
-		custom := slices.ContainsFunc(run.Plan.Clients, func(c results.Client) bool { return c.Custom })
-		a.verdictLeads = !unlike && !custom
+		otherDrivers := slices.ContainsFunc(run.Plan.Clients, results.Client.HasImage) || len(subjectsOf(run.Plan)) > 1
+		a.verdictLeads = !unlike && !otherDrivers
 	}
 	return a
 }

@@ -51,9 +51,10 @@ func runAnswer(run results.Run, whole bool) document {
 		sentences = []string{"No client was compared with a standard client, so there are times but no speed-ups."}
 		clients = distinct(run.Plan.Clients, func(c results.Client) string { return c.Name })
 	}
+	sentences = append(sentences, failedQueries(run))
 	rows := answerRows(run, clients)
 	answerWith := func(count int) document {
-		page := document{paragraph(strings.Join(sentences, " "))}
+		page := document{paragraph(joinSentences(sentences...))}
 		page.add(answerTables(heaviest(rows, count, answerRow.weight), compared)...)
 		var caption []string
 		if count < len(rows) {
@@ -61,7 +62,7 @@ func runAnswer(run results.Run, whole bool) document {
 				count, len(rows)))
 		}
 		if run.ID != "" { // A table of figures has no rounds and no recorded machine.
-			caption = append(caption, "Medians of "+roundsOf(run.Plan)+" on "+Setup(run.Record)+".")
+			caption = append(caption, holdings(run.Plan), "Medians of "+roundsOf(run.Plan)+" on "+Setup(run.Record)+".")
 		}
 		page.addSentences(caption...)
 		return page
@@ -80,6 +81,9 @@ func runSentences(run results.Run) (sentences []string) {
 			unclear += len(filter(leads, lead.unclear))
 		}
 	}
+	if len(sentences) > 0 {
+		sentences = append(sentences, againstDrivers(run.Plan, cases))
+	}
 	for _, variant := range filter(variantsOf(run.Plan), isDiagnostic) {
 		if leads := leadsOf(variant.Name, cases...); len(leads) > 0 {
 			sentences = append(sentences, fmt.Sprintf("With %s (%s) the speed-up was %s.",
@@ -91,6 +95,42 @@ func runSentences(run results.Run) (sentences []string) {
 			plural(unclear, "speed-up"), moreRounds(run.Plan)))
 	}
 	return sentences
+}
+
+// againstDrivers compares the first subject with the drivers of other languages. They are seldom the fastest
+// standard client, so the table would not show them.
+func againstDrivers(p results.Plan, cases []summary.Case) string {
+	subject := subjectsOf(p)[0]
+	standard := filter(p.Clients, func(c results.Client) bool { return c.Class == results.StandardClass })
+	var parts []string
+	for _, driver := range standard {
+		if !driver.HasImage() || driver.Name == subject {
+			continue
+		}
+		var leads []lead
+		for _, l := range leadsOf(subject, cases...) {
+			l.speedup = l.Speedup(subject, driver.Name, l.metric)
+			if l.speedup.N > 0 {
+				leads = append(leads, l)
+			}
+		}
+		if len(leads) > 0 {
+			parts = append(parts, speedupRange(leads)+" as fast as "+driver.Name)
+		}
+	}
+	return when(len(parts) > 0 && len(standard) > 1, subject+" was "+listed(parts, len(parts))+".")
+}
+
+// failedQueries names the cases that have no figures because their query failed, with the first error.
+func failedQueries(run results.Run) string {
+	failed := filter(run.Observed.Cases, func(c results.ObservedCase) bool { return c.Failure != "" })
+	if len(failed) == 0 {
+		return ""
+	}
+	const longest = 120
+	names := distinct(failed, func(c results.ObservedCase) string { return shortTitle(c.CaseID) })
+	return fmt.Sprintf("%s could not be measured: %s.",
+		listed(names, namedInSentence), strings.TrimSuffix(shorten(failed[0].Failure, longest), "."))
 }
 
 func moreRounds(p results.Plan) string {

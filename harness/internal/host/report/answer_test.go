@@ -225,3 +225,27 @@ func TestALoadTestIsReportedByItsThroughput(t *testing.T) {
 		t.Errorf("%d lines for %d samples", count, len(run.Samples))
 	}
 }
+
+func TestEachFigureIsExplained(t *testing.T) {
+	run := simulate(6, 1, []string{"flight", "libpq", "psycopg"}, id("wide", 1e6), id("broken", 1))
+	run.Samples = filter(run.Samples, func(s results.Sample) bool { return s.Workload == "wide" })
+	run.Observed.Cases = []results.ObservedCase{
+		{CaseID: id("wide", 1e6), Plan: "Seq Scan on <data>"}, {CaseID: id("broken", 1), Failure: "division by zero"},
+	}
+	for i, s := range run.Samples {
+		if s.Client != "flight" {
+			continue
+		}
+		run.Samples[i].Scan, run.Samples[i].ServerCPUSeconds, run.Samples[i].GatewayCPUSeconds = results.PageScan, 0.5, 0.1
+		if s.Round == 6 {
+			run.Samples[i].Scan = "executor: a reason"
+		}
+	}
+	report := writeReports(t, run)
+	wantAll(t, report(readmeFile), "The plan was: Seq Scan on <data>",
+		"flight used the page scan in 5 samples. flight used the executor in 1 sample (a reason).",
+		"| Backend CPU | 400 ms | – |", "| Gateway CPU | 100 ms | – |", "| Arrow columns | unparsed text | Python tuples |")
+	wantAll(t, report(summaryFile), `"holds": "Python tuples"`, `"executor: a reason"`, `"failure": "division by zero"`)
+	wantAll(t, printed(t, run, nil, Screen{}),
+		"as fast as psycopg", "Python tuples (psycopg)", "broken 1 row could not be measured: division by zero")
+}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/summary"
@@ -75,6 +76,35 @@ func caseIntroduction(c summary.Case) document {
 	if link := c.Observed.Link; link != nil {
 		sentences = append(sentences, "The link was measured at "+summary.LinkQuality(link.Measured)+".")
 	}
-	page.addSentences(sentences...)
+	page.addSentences(append(sentences, when(c.Observed.Plan != "", "The plan was:"))...)
+	if c.Observed.Plan != "" {
+		page.add(code(c.Observed.Plan))
+	}
+	page.addSentences(scanSentences(c)...)
 	return page
+}
+
+// scansOf groups a client's samples by how the adapter said that it read the tables.
+func scansOf(c summary.Case, client string) [][]results.Sample {
+	known := filter(c.Samples, func(s results.Sample) bool { return s.Client == client && s.Scan != "" })
+	return groupBy(known, func(s results.Sample) string { return s.Scan })
+}
+
+// scanSentences says whether each Flight client used the page scan, and if not, why.
+func scanSentences(c summary.Case) (sentences []string) {
+	type use struct{ client, what string }
+	var uses []use
+	for _, client := range c.Clients {
+		scans := scansOf(c, client)
+		for _, samples := range scans {
+			method, reason, _ := strings.Cut(samples[0].Scan, ": ")
+			uses = append(uses, use{client, method + when(len(scans) > 1, " in "+plural(len(samples), "sample")) +
+				when(reason != "", " ("+reason+")")})
+		}
+	}
+	for _, alike := range groupBy(uses, func(u use) string { return u.what }) {
+		clients := distinct(alike, func(u use) string { return u.client })
+		sentences = append(sentences, listed(clients, len(clients))+" used the "+alike[0].what+".")
+	}
+	return sentences
 }

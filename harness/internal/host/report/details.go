@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"flightbench/harness/internal/host/results"
@@ -32,6 +33,10 @@ func caseTable(c summary.Case) table {
 			addRow(m, i == 0)
 		}
 	}
+	holds := measure{"Ends up holding", func(client string) string { return cmp.Or(c.Client(client).Holds, absent) }}
+	if slices.ContainsFunc(clients, func(client string) bool { return c.Client(client).Holds != "" }) {
+		addRow(holds, false)
+	}
 	for _, m := range costMeasures(c) {
 		addRow(m, false)
 	}
@@ -43,7 +48,11 @@ func narrowTables(c summary.Case) (tables document) {
 	for _, metric := range results.ConnectionMetrics() {
 		tables.add(rowPerClient("Client", c.RealClients(), timeMeasures(c, metric)))
 	}
-	return append(tables, rowPerClient("Client", c.RealClients(), costMeasures(c)))
+	const columns = 5
+	for measures := range slices.Chunk(costMeasures(c), columns) {
+		tables.add(rowPerClient("Client", c.RealClients(), measures))
+	}
+	return tables
 }
 
 func environment(run results.Run) document {

@@ -35,13 +35,13 @@ func withInterval(e stats.Estimate, suffix string) string {
 	return fmt.Sprintf("%s%s (%s–%s)", digits(e.Median), suffix, digits(e.Low), digits(e.High))
 }
 
-// Factor writes a ratio with its interval.
-func Factor(e stats.Estimate) string {
+// factor writes a ratio with its interval.
+func factor(e stats.Estimate) string {
 	return withInterval(e, "×")
 }
 
 func bareFactor(e stats.Estimate) string {
-	return Factor(withoutInterval(e))
+	return factor(withoutInterval(e))
 }
 
 func withoutInterval(e stats.Estimate) stats.Estimate {

@@ -137,7 +137,7 @@ func newMachineCell(l lead) machineCell {
 		Text:    bareFactor(l.speedup) + when(l.unclear() && l.Rounds > 0, "?"),
 		Times: fmt.Sprintf("%s%s; %s %s%[2]s",
 			inUnit(l.metric, l.Time(l.client, l.metric)), unit, l.over, inUnit(l.metric, l.Time(l.over, l.metric))),
-		Tooltip: Factor(l.speedup),
+		Tooltip: factor(l.speedup),
 		Shade:   int(100 * min(math.Abs(math.Log(l.speedup.Median))/math.Log(darkestAt), 1)),
 		Class:   when(l.speedup.Median > 1, "win") + when(l.speedup.Median < 1, "loss"),
 	}

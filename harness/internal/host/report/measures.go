@@ -30,7 +30,7 @@ func timeMeasures(c summary.Case, metric results.Metric) []measure {
 			if client == over {
 				return "1×"
 			}
-			return Factor(c.Speedup(client, over, metric))
+			return factor(c.Speedup(client, over, metric))
 		}})
 	}
 	return measures
@@ -59,6 +59,13 @@ func costMeasures(c summary.Case) (measures []measure) {
 	add("Connect", milliseconds, func(s results.Sample) float64 { return s.ConnectSeconds })
 	add("Client CPU", milliseconds, func(s results.Sample) float64 { return s.ClientCPUSeconds })
 	add("Server CPU", milliseconds, func(s results.Sample) float64 { return s.ServerCPUSeconds })
+	add("Backend CPU", milliseconds, func(s results.Sample) float64 {
+		if s.GatewayCPUSeconds == 0 {
+			return 0
+		}
+		return s.ServerCPUSeconds - s.GatewayCPUSeconds
+	})
+	add("Gateway CPU", milliseconds, func(s results.Sample) float64 { return s.GatewayCPUSeconds })
 	add("Client memory", memory, func(s results.Sample) float64 { return float64(s.ClientPeakBytes) })
 	add("Server memory", memory, func(s results.Sample) float64 { return float64(s.ServerPeakBytes) })
 	add("Read from disk", memory, func(s results.Sample) float64 { return float64(s.ServerReadBytes) })
@@ -75,7 +82,7 @@ func baselinesTable(c summary.Case) table {
 		measures = append(measures, timeMeasure(c, metric))
 		if flight >= 0 {
 			measures = append(measures, measure{"speed-up over " + c.Clients[flight], func(baseline string) string {
-				return Factor(c.Speedup(baseline, c.Clients[flight], metric))
+				return factor(c.Speedup(baseline, c.Clients[flight], metric))
 			}})
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func legend(run results.Run) string {
 	return joinSentences(describeServers(run.Record), statistic(run.Plan),
 		"A speed-up is another client's time divided by this client's in the same round, so above 1× is faster.",
-		"A standard client uses PostgreSQL's own protocol.", baselineTerms(run.Plan))
+		"A standard client uses PostgreSQL's own protocol.", holdings(run.Plan), baselineTerms(run.Plan))
 }
 
 func baselineTerms(p results.Plan) string {
@@ -161,6 +161,18 @@ func skipNotes(skips []results.Skip) []string {
 	return notes
 }
 
+// holdings says what the clients have when their clocks stop, because making objects is not a cost of a protocol.
+// It is empty if they all hold the same.
+func holdings(p results.Plan) string {
+	known := filter(p.Clients, func(c results.Client) bool { return c.Holds != "" })
+	var parts []string
+	for _, clients := range groupBy(known, func(c results.Client) string { return c.Holds }) {
+		names := distinct(clients, func(c results.Client) string { return c.Name })
+		parts = append(parts, clients[0].Holds+" ("+strings.Join(names, ", ")+")")
+	}
+	return when(len(parts) > 1, "The clients end up holding "+listed(parts, len(parts))+".")
+}
+
 // methodNotes says what a reader must know before quoting a figure.
 func methodNotes(run results.Run) []string {
 	notes := []string{
@@ -168,7 +180,7 @@ func methodNotes(run results.Run) []string {
 			"connection, which a script pays and which Apache published. The second is that of a reused connection, " +
 			"which a connection pool pays. Neither time includes connecting.",
 		"A sample counts only if its row count and checksum match what SQL computed on the server.",
-		"CPU time covers both queries, and the server's includes the adapter. " +
+		"CPU time covers both queries, and the server's is that of the backend and the gateway together. " +
 			"Memory is the peak, without program code or shared buffers.",
 	}
 	if slices.ContainsFunc(run.Plan.Cases, func(c results.Case) bool { return c.Config != results.StockConfig }) {
@@ -186,7 +198,8 @@ func clientNotes(run results.Run) []string {
 	var notes []string
 	for _, client := range run.Plan.Clients {
 		notes = append(notes, joinSentences(client.Name+": "+cmp.Or(client.Summary, "not described")+".",
-			when(client.LeavesText, "Its values stay text, which is less work than making typed columns."),
+			when(client.Holds != "", "It ends up holding "+client.Holds+"."),
+			when(client.LeavesText, "Leaving values as text is less work than making typed columns."),
 			when(client.Class == results.UnknownClass, "Its protocol is not known, so it is not a standard client.")))
 	}
 	return notes

@@ -51,7 +51,8 @@ func read(t *testing.T, path string) string {
 // inventedSeconds has flight win the reads, and lose the inserts and a single row.
 func inventedSeconds(id results.CaseID, client string) float64 {
 	perRow := map[string]float64{
-		"flight": 10, "flight-executor": 30, "libpq": 100, "psql": 102, "pgx": 110, "copy": 80, "floor": 16, "wire": 6,
+		"flight": 10, "flight-executor": 30, "libpq": 100, "psql": 102, "pgx": 110, "copy": 80,
+		"psycopg": 900, "floor": 16, "wire": 6,
 	}[client]
 	if strings.HasPrefix(id.Workload, "insert") {
 		perRow = map[string]float64{"flight": 700, "copy": 600, "libpq": 3000, "psql": 3500, "pgx": 2500}[client]

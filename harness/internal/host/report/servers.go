@@ -28,7 +28,8 @@ func changeWeight(c verdict.ServerChange) float64 {
 // serversAnswer says which server is faster, and by how much. Unless it is whole, it fits one screen.
 func serversAnswer(run results.Run, changes []verdict.ServerChange, whole bool) document {
 	answerWith := func(count int) document {
-		page := document{paragraph(serverSentences(changes)), serversTable(heaviest(changes, count, changeWeight))}
+		page := document{paragraph(joinSentences(serverSentences(changes), failedQueries(run)))}
+		page.add(serversTable(heaviest(changes, count, changeWeight)))
 		unclear := slices.ContainsFunc(changes, func(c verdict.ServerChange) bool { return !gotSlower(c) && !gotFaster(c) })
 		page.addSentences(
 			when(count < len(changes), fmt.Sprintf("These %d rows changed most; -detail has all %d.", count, len(changes))),

@@ -38,6 +38,7 @@ type caseJSON struct {
 	results.CaseID
 	Rounds  int           `json:"rounds"`
 	Failure string        `json:"failure,omitempty"`
+	Plan    string        `json:"plan,omitempty"`
 	Result  *results.Size `json:"result,omitempty"`
 	Link    *results.Link `json:"link,omitempty"`
 	Clients []clientJSON  `json:"clients"`
@@ -49,6 +50,8 @@ type caseJSON struct {
 type clientJSON struct {
 	Client   string                  `json:"client"`
 	Class    results.Class           `json:"class"`
+	Holds    string                  `json:"holds,omitempty"`
+	Scans    []string                `json:"scans,omitempty"`
 	Outcomes map[results.Status]int  `json:"outcomes"`
 	Medians  map[string]estimateJSON `json:"medians"`
 }
@@ -117,7 +120,7 @@ func summarise(run results.Run) *runJSON {
 func summariseCase(c summary.Case) caseJSON {
 	s := caseJSON{
 		CaseID: c.ID, Rounds: c.Rounds, Failure: c.Observed.Failure, Result: c.Observed.Result, Link: c.Observed.Link,
-		Clients: []clientJSON{}, Fastest: map[string]string{}, Ratios: []ratioJSON{},
+		Plan: c.Observed.Plan, Clients: []clientJSON{}, Fastest: map[string]string{}, Ratios: []ratioJSON{},
 	}
 	for _, client := range c.Clients {
 		s.Clients = append(s.Clients, summariseClient(c, client))
@@ -143,7 +146,10 @@ func summariseCase(c summary.Case) caseJSON {
 }
 
 func summariseClient(c summary.Case, client string) clientJSON {
-	s := clientJSON{Client: client, Class: c.Class(client)}
+	s := clientJSON{Client: client, Class: c.Class(client), Holds: c.Client(client).Holds}
+	for _, samples := range scansOf(c, client) {
+		s.Scans = append(s.Scans, samples[0].Scan)
+	}
 	s.Outcomes, s.Medians = map[results.Status]int{}, map[string]estimateJSON{}
 	for _, sample := range c.Samples {
 		if sample.Client == client {

@@ -53,7 +53,7 @@ func judgementsTable(v verdict.Verdict) table {
 	for _, comparisons := range byCaseAndMetric(v) {
 		t.addRow(place(comparisons[0].Case, comparisons[0].Metric))
 		for _, c := range comparisons {
-			t = append(t, append(cells(c.Client+" / "+c.Over, Factor(c.Reference), Factor(c.Measured)),
+			t = append(t, append(cells(c.Client+" / "+c.Over, factor(c.Reference), factor(c.Measured)),
 				changeCell(c.Change(), c.Status), status(c.Conclusion), status(c.Status)))
 		}
 	}

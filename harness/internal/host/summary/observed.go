@@ -17,7 +17,7 @@ const (
 
 // caseWarnings says what the servers revealed that makes a case mean less than its name.
 func caseWarnings(cases []Case) (all warnings) {
-	var empty, uneven, links, weak, behind []string
+	var empty, uneven, links, weak, behind, unshared []string
 	for _, c := range cases {
 		if size := c.Observed.Result; size != nil && size.Rows == 0 {
 			empty = append(empty, c.ID.String())
@@ -40,6 +40,9 @@ func caseWarnings(cases []Case) (all warnings) {
 		if has(results.Encrypted) && has(results.Unencrypted) {
 			uneven = append(uneven, c.ID.String())
 		}
+		if slices.ContainsFunc(c.Samples, func(s results.Sample) bool { return s.SharedMemory == results.NoSharedMemory }) {
+			unshared = append(unshared, c.ID.String())
+		}
 		if link := c.Observed.Link; link != nil && !asAsked(*link) {
 			measured, asked := LinkQuality(link.Measured), LinkQuality(link.Asked)
 			links = append(links, fmt.Sprintf("%s had %s, not %s", c.ID, measured, asked))
@@ -56,6 +59,8 @@ func caseWarnings(cases []Case) (all warnings) {
 		"%s fell behind. The queue grew, so these latencies depend on how long a sample lasts.")
 	warn(uneven, "Uneven TLS",
 		"in %s only one of the two protocols was encrypted. Make sslmode and the Flight address agree.")
+	warn(unshared, "No shared memory",
+		"the gateway could not use shared memory in %s, so Flight's results took the slower way through a socket.")
 	warn(links, "Inexact link", "%s. Give the link a spare core, or ask for a slower link.")
 	return all
 }

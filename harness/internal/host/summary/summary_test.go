@@ -56,19 +56,20 @@ func TestEachMetricHasItsOwnFastestStandardClient(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for want, spoil := range map[string]func(*results.Run){
-		"Steal time":      each(func(s *results.Sample) { s.StealSeconds = 0.03 }),
-		"Other processes": each(func(s *results.Sample) { s.OtherCPUSeconds = 0.2 }),
-		"times +30%":      each(func(s *results.Sample) { s.Seconds *= 1 + 0.3*float64(s.Round/6) }),
-		"Throttling":      func(r *results.Run) { r.Samples[3].ThrottledSeconds = 0.01 },
-		"L3":              func(r *results.Run) { r.Environment.ClientPlacement.L3Caches = 2 },
-		"Swap":            func(r *results.Run) { r.Samples[3].SwappedBytes = 4096 },
-		"timed-out":       func(r *results.Run) { r.Samples[3].Status = results.TimedOut },
-		"39 of its 4":     func(r *results.Run) { r.Samples = r.Samples[1:] },
-		"needs 6":         func(r *results.Run) { *r = simulate(5, 0, 1) },
-		"SMT":             func(r *results.Run) { r.Environment.SharedCores = true },
-		"Shared CPUs":     func(r *results.Run) { r.Environment.CPUsOverlap = true },
-		"powersave":       func(r *results.Run) { r.Environment.Machine.Governor = "powersave" },
-		"Virtual":         func(r *results.Run) { r.Environment.Machine.Virtualised = true },
+		"Steal time":       each(func(s *results.Sample) { s.StealSeconds = 0.03 }),
+		"Other processes":  each(func(s *results.Sample) { s.OtherCPUSeconds = 0.2 }),
+		"times +30%":       each(func(s *results.Sample) { s.Seconds *= 1 + 0.3*float64(s.Round/6) }),
+		"Throttling":       func(r *results.Run) { r.Samples[3].ThrottledSeconds = 0.01 },
+		"L3":               func(r *results.Run) { r.Environment.ClientPlacement.L3Caches = 2 },
+		"No shared memory": func(r *results.Run) { r.Samples[0].SharedMemory = results.NoSharedMemory },
+		"Swap":             func(r *results.Run) { r.Samples[3].SwappedBytes = 4096 },
+		"timed-out":        func(r *results.Run) { r.Samples[3].Status = results.TimedOut },
+		"39 of its 4":      func(r *results.Run) { r.Samples = r.Samples[1:] },
+		"needs 6":          func(r *results.Run) { *r = simulate(5, 0, 1) },
+		"SMT":              func(r *results.Run) { r.Environment.SharedCores = true },
+		"Shared CPUs":      func(r *results.Run) { r.Environment.CPUsOverlap = true },
+		"powersave":        func(r *results.Run) { r.Environment.Machine.Governor = "powersave" },
+		"Virtual":          func(r *results.Run) { r.Environment.Machine.Virtualised = true },
 	} {
 		run := simulate(10, 0, 1)
 		spoil(&run)
