@@ -14,6 +14,7 @@
 #include "utils/guc.h"
 
 #include "arrow_flight_sql.h"
+#include "autocommit.h"
 #include "page_plan.h"
 #include "session.h"
 #include "share.h"
@@ -180,6 +181,7 @@ _PG_init(void)
 
 	define_gateway_settings();
 	define_session_settings();
+	afs_autocommit_init();
 	afs_types_init();
 	MarkGUCPrefixReserved("arrow_flight_sql");
 

@@ -13,6 +13,7 @@
 #include "tcop/utility.h"
 
 #include "arrow_flight_sql.h"
+#include "autocommit.h"
 #include "batch.h"
 #include "compat.h"
 #include "describe.h"
@@ -108,6 +109,8 @@ receiver_executor_run(QueryDesc *query, ScanDirection direction,
 	DestReceiver *original = query->dest;
 	Receiver receiver;
 
+	if (afs_is_flight_session)
+		afs_autocommit_check(query->plannedstmt);
 	if (!afs_is_flight_session || !receiver_should_divert(query))
 	{
 		afs_writes_note_plan(query->plannedstmt);
@@ -161,6 +164,7 @@ receiver_process_utility(PlannedStmt *statement, const char *text, bool read_onl
 
 	if (afs_is_flight_session)
 	{
+		afs_autocommit_check(statement);
 		if (afs_is_request(text, AFS_REQUEST_SCRIPT))
 			afs_refuse_client_copy(statement->utilityStmt);
 		/* The hook of a library that was loaded earlier, such as an auditor's, is never skipped. */

@@ -68,3 +68,26 @@ func TestCompositesAsStructs(t *testing.T) {
 	require.Equal(t, `{"id":1,"note":"x","price":"2.5"}|(1,2)`, flight.text("SELECT ROW(1, 'x', 2.5)::part, ROW(1, 2)"))
 	flight.refuses("SELECT ROW(1, 'x', 'NaN')::part AS p", codes.InvalidArgument, `"p.price"`)
 }
+
+func TestArraysOfSeveralDimensionsAreNestedLists(t *testing.T) {
+	t.Parallel()
+	admin, session := scene(t)
+	admin.exec(`CREATE TABLE t (tags text[], grid int[][], cube text[][][]);
+		INSERT INTO t VALUES ('{a}', '{{1,2,3},{4,NULL,6}}', '{{{a},{b}},{{c},{""}}}'), ('{}', '{}', NULL);
+		INSERT INTO t SELECT '{b}', array_fill(i, ARRAY[i % 3, 2]), array_fill('x'::text, ARRAY[1, i % 5, 2])
+			FROM generate_series(1, 3000) i`)
+	session.exec("SET arrow_flight_sql.max_n_rows_per_record_batch = 700")
+	read := session.query("TABLE t")
+	require.Equal(t, []string{`["a"]|[[1 2 3] [4 NULL 6]]|[[["a"] ["b"]] [["c"] [""]]]`, "[]|[]|NULL"}, read.rawRows()[:2])
+	requireIngestsBack(admin, session)
+	listed := session.tableSchema("t")
+	for i, column := range read.schema.Fields() {
+		require.True(t, arrow.TypeEqual(column.Type, listed.Field(i).Type), column.Name)
+	}
+
+	const expression = "SELECT ARRAY[tags, tags], cube FROM t LIMIT 1"
+	session.refuses(expression, codes.InvalidArgument, "arrow_flight_sql.array_dimensions")
+	session.exec("SET arrow_flight_sql.array_dimensions = 2")
+	require.Equal(t, `[["a"] ["a"]]`, session.query(expression).rawColumn(0)[0])
+	require.Equal(t, "[[7]]", session.query("SELECT ('[0:0][5:5]={{7}}'::int[])[:][:]").rawColumn(0)[0])
+}

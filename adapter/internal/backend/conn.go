@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"flightbench/adapter/internal/clientcert"
 	"flightbench/adapter/internal/frame"
 	"flightbench/adapter/internal/postmaster"
 	"flightbench/adapter/internal/slots"
@@ -44,8 +45,9 @@ type Credentials struct {
 
 // Origin is where a client connects from; pg_hba.conf is judged by it.
 type Origin struct {
-	Address netip.AddrPort
-	TLS     bool
+	Address     netip.AddrPort
+	TLS         bool
+	Certificate clientcert.Names
 }
 
 // SameClient reports whether pg_hba.conf cannot tell two origins apart.

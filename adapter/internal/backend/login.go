@@ -42,8 +42,8 @@ func logIn(ctx context.Context, target Target, login Login) (net.Conn, *startup,
 	parameters := map[string]string{
 		"user":     login.User,
 		"database": login.Database,
-		clientOption: fmt.Sprintf("%s %s %d %t", target.Secret,
-			address.Addr().Unmap().WithZone(""), address.Port(), login.Origin.TLS),
+		clientOption: fmt.Sprintf("%s %s %d %t%s", target.Secret,
+			address.Addr().Unmap().WithZone(""), address.Port(), login.Origin.TLS, login.Origin.Certificate.Option()),
 		"application_name": "arrow_flight_sql",
 		"client_encoding":  "UTF8",
 		// Without this, a query that sends nothing would outlive a dead gateway.
@@ -137,7 +137,8 @@ func (s *startup) authenticate(request pgproto3.AuthenticationResponseMessage) e
 		return nil
 	case *pgproto3.AuthenticationMD5Password:
 		stored := md5.Sum([]byte(s.credentials.Password + s.credentials.User))
-		s.frontend.Send(&pgproto3.PasswordMessage{Password: fmt.Sprintf("md5%x", md5.Sum(fmt.Appendf(nil, "%x%s", stored, request.Salt)))})
+		s.frontend.Send(&pgproto3.PasswordMessage{Password: fmt.Sprintf("md5%x",
+			md5.Sum(fmt.Appendf(nil, "%x%s", stored, request.Salt)))})
 		return nil
 	case *pgproto3.AuthenticationSASL:
 		client, err := scram.SHA256.NewClientUnprepped("", saslPrep(s.credentials.Password), "")

@@ -30,8 +30,11 @@ func (t *Template) jdbcType(parameter frame.Parameter, usual arrow.DataType) arr
 	case numeric && usual.ID() == arrow.DECIMAL128:
 		// A domain declares its own scale.
 		return usual
-	case numeric:
+	case numeric && t.onlyReads:
 		return arrow.PrimitiveTypes.Float64
+	case numeric:
+		// A float would drop digits before the gateway could see them, and the rest would be stored.
+		return arrow.BinaryTypes.String
 	case usual.ID() == arrow.TIMESTAMP:
 		return &arrow.TimestampType{Unit: arrow.Millisecond}
 	case usual.ID() == arrow.TIME64:

@@ -46,13 +46,20 @@ func answerAt(ctx context.Context) statement.AnswerAt {
 
 // clientSettings are the settings that a new session starts with.
 func clientSettings(ctx context.Context) (settings []backend.Setting) {
+	set := func(name, value string) {
+		if value != "" {
+			settings = append(settings, backend.Setting{Name: name, Value: value})
+		}
+	}
+	if isJava(ctx) {
+		set("arrow_flight_sql.client_ignores_rollback", "on")
+	}
 	// JDBC 18 would show a uuid as sixteen raw bytes.
 	if isJava(ctx) && !userAgentHas(ctx, jdbcAgent) {
-		settings = append(settings, backend.Setting{Name: "arrow_flight_sql.uuid_as_text", Value: "on"})
+		set("arrow_flight_sql.uuid_as_text", "on")
 	}
 	// JDBC sends the properties of its URL as headers.
-	if zone := lastHeader(ctx, "timezone"); zone != "" {
-		settings = append(settings, backend.Setting{Name: "TimeZone", Value: zone})
-	}
+	set("TimeZone", lastHeader(ctx, "timezone"))
+	set("arrow_flight_sql.jdbc_autocommit", lastHeader(ctx, "autocommit"))
 	return settings
 }

@@ -12,6 +12,7 @@ import (
 
 	"flightbench/adapter/internal/auth"
 	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/clientcert"
 	"flightbench/adapter/internal/compress"
 )
 
@@ -69,9 +70,11 @@ func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo
 	if err != nil {
 		return nil, nil, err
 	}
-	peer := t.server.sessions.NewPeer(
-		backend.Origin{Address: raw.RemoteAddr().(*net.TCPAddr).AddrPort(), TLS: t.server.useTLS},
-	)
+	origin := backend.Origin{Address: raw.RemoteAddr().(*net.TCPAddr).AddrPort()}
+	if security, ok := info.(credentials.TLSInfo); ok {
+		origin.TLS, origin.Certificate = true, clientcert.NamesOf(security.State)
+	}
+	peer := t.server.sessions.NewPeer(origin)
 	entrance := newGate()
 	deadline := time.AfterFunc(t.server.config.Load().AuthenticationTimeout.Duration(), func() {
 		if !peer.LoggedIn() {
