@@ -17,6 +17,7 @@
 #define AFS_SCANS(relation) ((relation)->pgstat_info->counts.numscans)
 #define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->counts.tuples_returned)
 #define AFS_TUPLES_FETCHED(relation) ((relation)->pgstat_info->counts.tuples_fetched)
+#define AFS_NEW_FILE_SUBTRANSACTION(relation) ((relation)->rd_firstRelfilelocatorSubid)
 /* The relations that a statement names, each with the role whose privileges count. */
 #define AFS_CHECKED_RELATIONS(statement) ((statement)->permInfos)
 #define AfsCheckedRelation RTEPermissionInfo
@@ -37,6 +38,7 @@
 #define AFS_SCANS(relation) ((relation)->pgstat_info->t_counts.t_numscans)
 #define AFS_TUPLES_RETURNED(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
 #define AFS_TUPLES_FETCHED(relation) ((relation)->pgstat_info->t_counts.t_tuples_fetched)
+#define AFS_NEW_FILE_SUBTRANSACTION(relation) ((relation)->rd_firstRelfilenodeSubid)
 #endif
 
 #if PG_VERSION_NUM >= 170000

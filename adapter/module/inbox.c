@@ -1,6 +1,5 @@
 /*
  * Feeds an ingest's COPY from memory shared with the gateway, which spares both sides the socket.
- * The parsing and the storing stay PostgreSQL's.
  *
  * The data starts in CopyData messages, as ever. Once there is shared memory, the backend grants
  * the gateway its slots one by one, in a ring. An empty CopyData then stands for the next slot, so
@@ -20,6 +19,7 @@
 #include "utils/rls.h"
 
 #include "arrow_flight_sql.h"
+#include "bulk_insert.h"
 #include "compat.h"
 #include "inbox.h"
 #include "shared.h"
@@ -170,7 +170,7 @@ afs_inbox_copy(const Node *statement, const char *text, QueryCompletion *complet
 	initStringInfo(&inbox.message);
 	state =
 		BeginCopyFrom(parse, table, NULL, NULL, false, inbox_read, copy->attlist, copy->options);
-	rows = CopyFrom(state);
+	rows = afs_bulk_insert_is_possible(state) ? afs_bulk_insert(state) : CopyFrom(state);
 	EndCopyFrom(state);
 
 	table_close(table, NoLock);
