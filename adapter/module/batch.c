@@ -13,8 +13,6 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
-#include "utils/timeout.h"
-#include "utils/timestamp.h"
 
 #include "arrow_flight_sql.h"
 #include "batch.h"
@@ -31,10 +29,6 @@
  * After the first, each is as large as all before it together, up to batch_size.
  */
 #define FIRST_BATCH_BYTES (128 * 1024)
-/* Rows that trickle in are sent after this long, though their batch is not full. */
-#define LONGEST_WAIT_MS 240
-/* The clock is too dear to read for each row, so a timer says when to. */
-#define TICK_MS 10
 /* Kept between results, because touching new memory costs more than filling it. */
 #define RETAINED_BYTES (4 * 1024 * 1024)
 /* Only a single huge row has a buffer larger than this. */
@@ -53,9 +47,6 @@ struct Batch
 	size_t largest_bytes;  /* batch_size, as the result began */
 
 	MemoryContext scratch; /* for detoasted and printed values */
-	int64 sent_rows;
-	int64 rows_at_tick; /* sent or not; negative before the first tick */
-	TimestampTz filling_since;
 	Outbox outbox;
 
 	/* One row, picked out of a run. */
@@ -90,23 +81,6 @@ typedef struct MessageCursor
 } MessageCursor;
 
 static MemoryContext result_context;
-static TimeoutId tick_timer = MAX_TIMEOUTS; /* until it is registered */
-static volatile sig_atomic_t ticked;
-
-static void
-batch_tick(void)
-{
-	ticked = true;
-}
-
-static void
-batch_await_tick(void)
-{
-	if (tick_timer == MAX_TIMEOUTS)
-		tick_timer = RegisterTimeout(USER_TIMEOUT, batch_tick);
-	ticked = false;
-	enable_timeout_after(tick_timer, TICK_MS);
-}
 
 static MemoryContext
 batch_result_context(void)
@@ -163,17 +137,12 @@ afs_batch_begin(TupleDesc columns)
 	MemoryContextSwitchTo(caller);
 
 	afs_describe_result(columns);
-	batch->rows_at_tick = -1;
-	batch->filling_since = GetCurrentTimestamp();
-	batch_await_tick();
 	return batch;
 }
 
 void
 afs_batch_release(void)
 {
-	if (tick_timer != MAX_TIMEOUTS)
-		disable_timeout(tick_timer, false);
 	if (result_context != NULL)
 		MemoryContextReset(result_context);
 }
@@ -304,12 +273,7 @@ batch_send(Batch *batch, char kind)
 			(void) pq_flush();
 		/* A failed write is remembered, and raised here. */
 		CHECK_FOR_INTERRUPTS();
-		batch->sent_rows += batch->rows;
 		batch->full_bytes = batch_next_size(batch);
-		/* Time spent waiting for the reader does not make the next row a slow one. */
-		batch->filling_since = GetCurrentTimestamp();
-		if (ticked)
-			batch_await_tick();
 	}
 
 	for (int i = 0; i < batch->column_count; i++)
@@ -349,22 +313,6 @@ batch_convert_row(Batch *batch, const Datum *values, const bool *nulls)
 	batch_leave_scratch(batch, caller);
 }
 
-/*
- * Rows can be sent only when one arrives. So if two in a row were slow they leave at once, in case
- * the next takes longer still.
- */
-static bool
-batch_is_overdue(Batch *batch)
-{
-	int64 rows = batch->sent_rows + batch->rows;
-	bool trickling = rows == batch->rows_at_tick + 1;
-
-	batch->rows_at_tick = rows;
-	batch_await_tick();
-	return trickling ||
-		   TimestampDifferenceExceeds(batch->filling_since, GetCurrentTimestamp(), LONGEST_WAIT_MS);
-}
-
 void
 afs_batch_append_row(Batch *batch, const Datum *values, const bool *nulls)
 {
@@ -378,7 +326,7 @@ afs_batch_append_row(Batch *batch, const Datum *values, const bool *nulls)
 	}
 	batch->rows++;
 
-	if (unlikely(batch_is_full(batch) || (ticked && batch_is_overdue(batch))))
+	if (unlikely(batch_is_full(batch)))
 		batch_send(batch, AFS_MESSAGE_BATCH);
 }
 
@@ -478,8 +426,7 @@ batch_complete_rows(Batch *batch, Run *run, int end, size_t bytes_ahead)
 		}
 		batch->rows++;
 		run->next++;
-		if (unlikely(bytes - bytes_ahead >= batch->full_bytes || afs_stop_requested() ||
-					 (ticked && batch_is_overdue(batch))))
+		if (unlikely(bytes - bytes_ahead >= batch->full_bytes || afs_stop_requested()))
 		{
 			batch_send(batch, AFS_MESSAGE_BATCH);
 			return;
@@ -505,7 +452,7 @@ afs_batch_append_run(Batch *batch, Run *run)
 				batch->rows += count;
 				run->next = end;
 			}
-			if (batch_is_full(batch) || (ticked && batch_is_overdue(batch)))
+			if (batch_is_full(batch))
 				batch_send(batch, AFS_MESSAGE_BATCH);
 		}
 		while (run->next < end && !afs_stop_requested())
