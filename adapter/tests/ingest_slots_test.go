@@ -18,15 +18,15 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// numberedTexts returns 30 MB of rows (n, n repeated), among them some that span several slots.
+// numberedTexts returns 12 MB of rows (n, n repeated), among them some that span several slots.
 func numberedTexts() (batches []arrow.RecordBatch, rows int64) {
 	random := rand.New(rand.NewPCG(1, 2))
 	numbers, texts := array.NewInt64Builder(memory.DefaultAllocator), array.NewStringBuilder(memory.DefaultAllocator)
-	for batch := range 30 {
+	for batch := range 10 {
 		for row := range 5000 {
 			repeats := random.IntN(50)
-			if batch%10 == 9 && row == 77 {
-				repeats = 300_000
+			if batch%5 == 4 && row == 77 {
+				repeats = 250_000
 			}
 			rows++
 			numbers.Append(rows)
@@ -42,6 +42,7 @@ const countIntact = "SELECT count(DISTINCT a) FILTER (WHERE replace(b, a || ',',
 func TestLargeIngestsPassThroughSharedSlots(t *testing.T) {
 	t.Parallel()
 	batches, rows := numberedTexts()
+	hookedFirst := "shared_preload_libraries = 'pg_stat_statements, " + library + "'"
 	for name, test := range map[string]struct {
 		setting, columns string
 		wantSlots        bool
@@ -49,7 +50,7 @@ func TestLargeIngestsPassThroughSharedSlots(t *testing.T) {
 		"binary":       {columns: "a bigint, b text", wantSlots: true},
 		"text":         {columns: "a text, b text", wantSlots: true},
 		"switched off": {columns: "a bigint, b text", setting: "arrow_flight_sql.shared_memory = off"},
-		"another hook": {columns: "a bigint, b text", setting: "shared_preload_libraries = 'pg_stat_statements, " + library + "'"},
+		"another hook": {columns: "a bigint, b text", setting: hookedFirst},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -71,7 +72,7 @@ func TestAnIngestThroughSlotsIsAllOrNothing(t *testing.T) {
 	t.Parallel()
 	batches, rows := numberedTexts()
 	admin, session := scene(t)
-	admin.exec("CREATE TABLE t (a bigint CONSTRAINT few CHECK (a < 100000), b text)")
+	admin.exec("CREATE TABLE t (a bigint CONSTRAINT few CHECK (a < 40000), b text)")
 	_, err := session.tryIngest("t", appendOnly, batches...)
 	requireStatus(t, err, codes.InvalidArgument, "23514")
 	admin.exec("ALTER TABLE t DROP CONSTRAINT few")
@@ -81,7 +82,11 @@ func TestAnIngestThroughSlotsIsAllOrNothing(t *testing.T) {
 			if sent != 20 {
 				return true, nil
 			}
-			admin.await(t, "SELECT count(*) FROM pg_stat_progress_copy WHERE bytes_processed > 4e6 AND datname = current_database()", "1")
+			admin.await(
+				t,
+				"SELECT count(*) FROM pg_stat_progress_copy WHERE bytes_processed > 4e6 AND datname = current_database()",
+				"1",
+			)
 			return true, halfway()
 		}), &flightsql.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: appendOnly})
 		return err

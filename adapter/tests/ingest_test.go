@@ -20,10 +20,22 @@ import (
 type mode = flightsql.TableDefinitionOptions
 
 var (
-	create         = &mode{IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionCreate, IfExists: flightsql.TableDefinitionOptionsTableExistsOptionFail}
-	appendOnly     = &mode{IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionFail, IfExists: flightsql.TableDefinitionOptionsTableExistsOptionAppend}
-	createOrAppend = &mode{IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionCreate, IfExists: flightsql.TableDefinitionOptionsTableExistsOptionAppend}
-	replace        = &mode{IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionCreate, IfExists: flightsql.TableDefinitionOptionsTableExistsOptionReplace}
+	create = &mode{
+		IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionCreate,
+		IfExists:   flightsql.TableDefinitionOptionsTableExistsOptionFail,
+	}
+	appendOnly = &mode{
+		IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionFail,
+		IfExists:   flightsql.TableDefinitionOptionsTableExistsOptionAppend,
+	}
+	createOrAppend = &mode{
+		IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionCreate,
+		IfExists:   flightsql.TableDefinitionOptionsTableExistsOptionAppend,
+	}
+	replace = &mode{
+		IfNotExist: flightsql.TableDefinitionOptionsTableNotExistOptionCreate,
+		IfExists:   flightsql.TableDefinitionOptionsTableExistsOptionReplace,
+	}
 )
 
 func readerOf(t checker, batches ...arrow.RecordBatch) array.RecordReader {
@@ -33,7 +45,11 @@ func readerOf(t checker, batches ...arrow.RecordBatch) array.RecordReader {
 }
 
 func (c *client) tryIngest(table string, how *mode, batches ...arrow.RecordBatch) (int64, error) {
-	return c.ExecuteIngest(c.ctx, readerOf(c.t, batches...), &flightsql.ExecuteIngestOpts{Table: table, TableDefinitionOptions: how})
+	return c.ExecuteIngest(
+		c.ctx,
+		readerOf(c.t, batches...),
+		&flightsql.ExecuteIngestOpts{Table: table, TableDefinitionOptions: how},
+	)
 }
 
 func (c *client) ingest(table string, how *mode, batches ...arrow.RecordBatch) int64 {
@@ -80,14 +96,22 @@ func TestIngestModes(t *testing.T) {
 
 	// A temporary table and a lasting one of the same name are never taken for each other.
 	for range 2 {
-		_, err = flight.ExecuteIngest(flight.ctx, readerOf(t, numbers), &flightsql.ExecuteIngestOpts{Table: "t", Temporary: true, TableDefinitionOptions: replace})
+		_, err = flight.ExecuteIngest(
+			flight.ctx,
+			readerOf(t, numbers),
+			&flightsql.ExecuteIngestOpts{Table: "t", Temporary: true, TableDefinitionOptions: replace},
+		)
 		require.NoError(t, err)
 	}
 	flight.ingest("t", appendOnly, words)
 	require.Equal(t, "1\n2", flight.text("TABLE t"))
 	require.Equal(t, "x\nx", admin.text("TABLE t"))
 
-	_, err = flight.ExecuteIngest(flight.ctx, readerOf(t, numbers), &flightsql.ExecuteIngestOpts{Table: "t", Catalog: new("postgres"), TableDefinitionOptions: replace})
+	_, err = flight.ExecuteIngest(
+		flight.ctx,
+		readerOf(t, numbers),
+		&flightsql.ExecuteIngestOpts{Table: "t", Catalog: new("postgres"), TableDefinitionOptions: replace},
+	)
 	requireStatus(t, err, codes.InvalidArgument, "catalog")
 }
 
@@ -104,7 +128,11 @@ func TestIngestMatchesAndQuotesNames(t *testing.T) {
 	_, err = flight.ExecuteIngest(flight.ctx, readerOf(t, batchOf([]arrow.Field{field(awkward, utf8)}, utf8s(t, `["x"]`))),
 		&flightsql.ExecuteIngestOpts{Table: awkward, Schema: new("S.s"), TableDefinitionOptions: create})
 	require.NoError(t, err)
-	require.Equal(t, awkward+"|"+awkward, admin.text("SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'S.s'"))
+	require.Equal(
+		t,
+		awkward+"|"+awkward,
+		admin.text("SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'S.s'"),
+	)
 }
 
 func TestIngestNeedsOnlyTheInsertPrivilege(t *testing.T) {
@@ -143,7 +171,11 @@ func TestIngestIsAllOrNothing(t *testing.T) {
 		if sent < 20000 {
 			return true, nil
 		}
-		admin.await(t, "SELECT count(*) FROM pg_stat_progress_copy WHERE tuples_processed > 0 AND datname = current_database()", "1")
+		admin.await(
+			t,
+			"SELECT count(*) FROM pg_stat_progress_copy WHERE tuples_processed > 0 AND datname = current_database()",
+			"1",
+		)
 		return false, errors.New("the source has failed")
 	}), &flightsql.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: appendOnly})
 	require.Error(t, err)
@@ -172,7 +204,11 @@ func writeEveryWay(admin admin, flight *client, values arrow.Array, check func(e
 	check(err)
 
 	admin.exec("TRUNCATE t")
-	_, err = flight.tryIngest("t", appendOnly, named(values, array.MakeArrayOfNull(memory.DefaultAllocator, utf8, values.Len())))
+	_, err = flight.tryIngest(
+		"t",
+		appendOnly,
+		named(values, array.MakeArrayOfNull(memory.DefaultAllocator, utf8, values.Len())),
+	)
 	check(err)
 
 	admin.exec("TRUNCATE t")
@@ -203,33 +239,62 @@ func TestEveryArrowTypeIsTaken(t *testing.T) {
 		{arrow.PrimitiveTypes.Float64, `["NaN", "-Inf", 1e300]`, "double precision", "NaN\n-Infinity\n1e+300"},
 		{&arrow.Decimal32Type{Precision: 5, Scale: 2}, `["-0.05"]`, "numeric(9,2)", "-0.05"},
 		{&arrow.Decimal64Type{Precision: 12, Scale: 0}, `["1000000000"]`, "numeric(18,0)", "1000000000"},
-		{decimalType(38, 9), `["0", "0.000000001", "1000000000"]`, "numeric(38,9)", "0.000000000\n0.000000001\n1000000000.000000000"},
+		{
+			decimalType(38, 9), `["0", "0.000000001", "1000000000"]`,
+			"numeric(38,9)", "0.000000000\n0.000000001\n1000000000.000000000",
+		},
 		{utf8, `["", null, "\\N", "a\tb\r\n\\."]`, "text", "\n(null)\n\\N\na\tb\r\n\\."},
 		{arrow.BinaryTypes.LargeString, `["large"]`, "text", "large"},
 		{arrow.BinaryTypes.StringView, `["short", "longer than twelve bytes"]`, "text", "short\nlonger than twelve bytes"},
 		{arrow.BinaryTypes.LargeBinary, `["AP8=", ""]`, "bytea", "\\x00ff\n\\x"},
 		{arrow.BinaryTypes.BinaryView, `["AP8="]`, "bytea", `\x00ff`},
 		{&arrow.FixedSizeBinaryType{ByteWidth: 2}, `["AP8="]`, "bytea", `\x00ff`},
-		{extensions.NewUUIDType(), `["00112233-4455-6677-8899-aabbccddeeff"]`, "uuid", "00112233-4455-6677-8899-aabbccddeeff"},
-		{types.Date32, "[2932896, -719163, 2147483647, -2147483647]", "date", "9999-12-31\n0001-12-31 BC\ninfinity\n-infinity"},
+		{
+			extensions.NewUUIDType(), `["00112233-4455-6677-8899-aabbccddeeff"]`,
+			"uuid", "00112233-4455-6677-8899-aabbccddeeff",
+		},
+		{
+			types.Date32, "[2932896, -719163, 2147483647, -2147483647]",
+			"date", "9999-12-31\n0001-12-31 BC\ninfinity\n-infinity",
+		},
 		{types.Date64, "[-86400000]", "date", "1969-12-31"},
 		{types.Time32s, "[3661]", "time without time zone", "01:01:01"},
 		{types.Time64ns, "[1501]", "time without time zone", "00:00:00.000002"},
 		{&arrow.TimestampType{Unit: arrow.Second}, "[253402300799]", "timestamp without time zone", "9999-12-31 23:59:59"},
-		{nanos, "[-1, 499, 999999999]", "timestamp without time zone", "1970-01-01 00:00:00\n1970-01-01 00:00:00\n1970-01-01 00:00:01"},
-		{&arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "Asia/Tokyo"}, "[1]", "timestamp with time zone", "1970-01-01 00:00:00.001+00"},
+		{
+			nanos, "[-1, 499, 999999999]",
+			"timestamp without time zone", "1970-01-01 00:00:00\n1970-01-01 00:00:00\n1970-01-01 00:00:01",
+		},
+		{
+			&arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "Asia/Tokyo"}, "[1]",
+			"timestamp with time zone", "1970-01-01 00:00:00.001+00",
+		},
 		{utcTimestamp, "[9223372036854775807, -9223372036854775807]", "timestamp with time zone", "infinity\n-infinity"},
 		{types.Duration_s, "[-90000]", "interval", "-25:00:00"},
 		{types.Duration_ns, "[-1999]", "interval", "-00:00:00.000002"},
-		{types.MonthDayNanoInterval, `[{"months": -1, "days": 2, "nanoseconds": 3000}]`, "interval", "-1 mons +2 days 00:00:00.000003"},
-		{&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: utf8}, `["x", null, "y", "x"]`, "text", "x\n(null)\ny\nx"},
-		{arrow.LargeListOf(arrow.BinaryTypes.LargeString), `[[], null, ["a\"\\", null, "NULL"]]`, "text[]", "{}\n(null)\n" + `{"a\"\\",NULL,"NULL"}`},
+		{
+			types.MonthDayNanoInterval, `[{"months": -1, "days": 2, "nanoseconds": 3000}]`,
+			"interval", "-1 mons +2 days 00:00:00.000003",
+		},
+		{
+			&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: utf8}, `["x", null, "y", "x"]`,
+			"text", "x\n(null)\ny\nx",
+		},
+		{
+			arrow.LargeListOf(arrow.BinaryTypes.LargeString), `[[], null, ["a\"\\", null, "NULL"]]`, "text[]",
+			"{}\n(null)\n" + `{"a\"\\",NULL,"NULL"}`,
+		},
 		{arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float32), "[[1, 2], [3, 4]]", "real[]", "{1,2}\n{3,4}"},
 		{arrow.ListViewOf(arrow.PrimitiveTypes.Uint8), "[[1], [2, 3]]", "smallint[]", "{1}\n{2,3}"},
 	} {
 		values := arrayOf(t, c.arrowType, c.json)
 		flight.ingest("t", replace, named(values))
-		require.Equal(t, c.sqlType, admin.text("SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum = 1"))
+		require.Equal(
+			t,
+			c.sqlType,
+			admin.text(`SELECT format_type(atttypid, atttypmod) FROM pg_attribute
+				WHERE attrelid = 't'::regclass AND attnum = 1`),
+		)
 		writeEveryWay(admin, flight, values, func(err error) {
 			require.NoError(t, err, c.arrowType)
 			require.Equal(t, c.want, admin.text("SELECT a FROM t"), c.arrowType)
@@ -275,7 +340,10 @@ func TestValuesMeetColumnsOfOtherTypes(t *testing.T) {
 		{utcTimestamp, "[0]", "timestamp", "1970-01-01 00:00:00"},
 		{arrow.FixedWidthTypes.Date32, "[-2147483648]", "date", refused},
 		{arrow.FixedWidthTypes.Time64us, "[-1]", "time", refused},
-		{arrow.FixedWidthTypes.MonthDayNanoInterval, `[{"months": -1, "days": 2, "nanoseconds": 0}]`, "interval", "-1 mons +2 days"},
+		{
+			arrow.FixedWidthTypes.MonthDayNanoInterval, `[{"months": -1, "days": 2, "nanoseconds": 0}]`,
+			"interval", "-1 mons +2 days",
+		},
 	} {
 		admin.exec("DROP TABLE IF EXISTS t; CREATE TABLE t (a " + c.sqlType + ")")
 		writeEveryWay(admin, flight, arrayOf(t, c.arrowType, c.json), func(err error) {
@@ -296,10 +364,15 @@ func TestNanosecondsRoundAsPostgresRounds(t *testing.T) {
 	admin, flight := scene(t)
 	admin.exec("CREATE TABLE t (a timestamp)")
 	// Every value is a tie, before 1970 or after.
-	const ties = "SELECT second * 1000000000::int8 + n * 1000 + 500 FROM generate_series(-1, 0) second, generate_series(0, 999999, 997) n"
+	const ties = `SELECT second * 1000000000::int8 + n * 1000 + 500
+		FROM generate_series(-1, 0) second, generate_series(0, 999999, 997) n`
 	want := admin.text(fmt.Sprintf(`SELECT (CASE WHEN v < 0 THEN '1969-12-31 23:59:59.' ELSE '1970-01-01 00:00:00.' END
 		|| lpad(((v + 1000000000) %% 1000000000)::text, 9, '0'))::timestamp FROM (%s) t (v)`, ties))
-	values := arrayOf(t, &arrow.TimestampType{Unit: arrow.Nanosecond}, admin.text("SELECT json_agg(v) FROM ("+ties+") t (v)"))
+	values := arrayOf(
+		t,
+		&arrow.TimestampType{Unit: arrow.Nanosecond},
+		admin.text("SELECT json_agg(v) FROM ("+ties+") t (v)"),
+	)
 	writeEveryWay(admin, flight, values, func(err error) {
 		require.NoError(t, err)
 		require.Equal(t, want, admin.text("SELECT a FROM t"))

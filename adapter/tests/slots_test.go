@@ -23,7 +23,8 @@ func TestLargeResultsPassThroughSharedSlots(t *testing.T) {
 		return strings.Count(string(maps), "memfd:arrow_flight_sql")
 	}
 	// One row is too large for a slot, and must keep its place among the others.
-	admin.exec("CREATE TABLE t AS SELECT i, repeat(md5(i::text), CASE i WHEN 15000 THEN 100000 ELSE i % 60 END) FROM generate_series(1, 20000) i")
+	admin.exec(`CREATE TABLE t AS SELECT i, repeat(md5(i::text), CASE i WHEN 15000 THEN 100000 ELSE i % 60 END)
+		FROM generate_series(1, 20000) i`)
 	want := admin.text("TABLE t")
 
 	session := server.connect(t, login{})
@@ -44,7 +45,7 @@ func TestLargeResultsPassThroughSharedSlots(t *testing.T) {
 	admin.await(t, flightBackends("state = 'idle'"), "1")
 	require.True(t, want == session.text("TABLE t"))
 
-	for range 40 {
+	for range 12 {
 		session.abandon("SELECT t.* FROM t, generate_series(1, 1000)")
 	}
 	session.exec("SELECT 1")

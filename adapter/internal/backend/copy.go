@@ -69,7 +69,8 @@ func (f *copyFeed) send(ctx context.Context, piece []byte) error {
 			}
 		}
 		fits := min(len(piece), cap(f.filling)-len(f.filling))
-		if f.filling, piece = append(f.filling, piece[:fits]...), piece[fits:]; len(f.filling) == cap(f.filling) {
+		f.filling, piece = append(f.filling, piece[:fits]...), piece[fits:]
+		if len(f.filling) == cap(f.filling) {
 			f.queueSlot()
 			if err := f.write(ctx, nil); err != nil {
 				return err

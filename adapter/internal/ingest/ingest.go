@@ -8,15 +8,20 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/jackc/pgx/v5"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/pgvalue"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // Run loads all of the records or none, and returns how many rows they held.
-func Run(ctx context.Context, conn *backend.Conn, command flightsql.StatementIngest, schema *arrow.Schema, records pgvalue.Records) (rows int64, err error) {
+func Run(
+	ctx context.Context,
+	conn *backend.Conn,
+	command flightsql.StatementIngest,
+	schema *arrow.Schema,
+	records pgvalue.Records,
+) (rows int64, err error) {
 	if err := validate(command, schema); err != nil {
 		return 0, err
 	}
@@ -43,20 +48,26 @@ func validate(command flightsql.StatementIngest, schema *arrow.Schema) error {
 	}
 	for _, name := range names {
 		if name == "" || strings.ContainsRune(name+command.GetSchema(), 0) {
-			return status.Error(codes.InvalidArgument, "the table and each column need a name, with no NUL byte in it")
+			return sqlstate.Errorf(sqlstate.InvalidName, "the table and each column need a name, with no NUL byte in it")
 		}
 	}
 	options := command.GetTableDefinitionOptions()
 	switch {
 	case schema.NumFields() == 0:
-		return status.Error(codes.InvalidArgument, "the data to ingest has no columns")
+		return sqlstate.Errorf(sqlstate.InvalidParameterValue, "the data to ingest has no columns")
 	case options.GetIfExists() == flightsql.TableDefinitionOptionsTableExistsOptionUnspecified &&
 		options.GetIfNotExist() == flightsql.TableDefinitionOptionsTableNotExistOptionUnspecified:
-		return status.Error(codes.InvalidArgument, "say in the table definition options what to do if the table exists, and if it does not")
+		return sqlstate.Errorf(
+			sqlstate.InvalidParameterValue,
+			"say in the table definition options what to do if the table exists, and if it does not",
+		)
 	case command.GetTemporary() && command.GetSchema() != "" && command.GetSchema() != "pg_temp":
-		return status.Error(codes.InvalidArgument, "a temporary table cannot be given a schema")
+		return sqlstate.Errorf(sqlstate.InvalidParameterValue, "a temporary table cannot be given a schema")
 	case len(command.GetOptions()) > 0:
-		return status.Error(codes.InvalidArgument, "this server has no ingest options of its own: leave them empty")
+		return sqlstate.Errorf(
+			sqlstate.InvalidParameterValue,
+			"this server has no ingest options of its own: leave them empty",
+		)
 	}
 	return nil
 }

@@ -8,13 +8,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/jackc/pgx/v5"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/frame"
 	"flightbench/adapter/internal/pgvalue"
+	"flightbench/adapter/internal/sqlstate"
 )
+
+const generatedAlways sqlstate.Code = "428C9"
 
 // largeRow is about where PostgreSQL starts to compress a row, and storing several at once gains nothing.
 const largeRow = 2 << 10
@@ -28,7 +29,13 @@ const obstaclesQuery = `
 	ORDER BY a.attnum`
 
 // load writes the records into a table that exists, matching columns by name.
-func load(ctx context.Context, conn *backend.Conn, table string, schema *arrow.Schema, records pgvalue.Records) (int64, error) {
+func load(
+	ctx context.Context,
+	conn *backend.Conn,
+	table string,
+	schema *arrow.Schema,
+	records pgvalue.Records,
+) (int64, error) {
 	names := quotedNames(schema)
 	// Parsing needs no privilege, and takes the lock that the loading will. So the table stays as it
 	// is, and no batch sits in the gateway's memory while the lock is waited for.
@@ -57,7 +64,13 @@ func load(ctx context.Context, conn *backend.Conn, table string, schema *arrow.S
 	return copyIn(ctx, conn, into, data, records)
 }
 
-func copyIn(ctx context.Context, conn *backend.Conn, into string, data pgvalue.Copy, records pgvalue.Records) (int64, error) {
+func copyIn(
+	ctx context.Context,
+	conn *backend.Conn,
+	into string,
+	data pgvalue.Copy,
+	records pgvalue.Records,
+) (int64, error) {
 	var rowSize int
 	if err := backend.Guard(func() error {
 		rowSize, records = data.Sample(records)
@@ -86,12 +99,17 @@ func refuseGenerated(obstacles []backend.Row, names []string) error {
 	if len(generated) == 0 {
 		return nil
 	}
-	return status.Errorf(codes.InvalidArgument, "the table computes its generated columns itself (SQLSTATE 428C9): leave out %s", strings.Join(generated, ", "))
+	return sqlstate.Errorf(
+		generatedAlways,
+		"the table computes its generated columns itself: leave out %s",
+		strings.Join(generated, ", "),
+	)
 }
 
 func columnTypes(ctx context.Context, conn *backend.Conn, table string, names []string) ([]frame.Type, error) {
 	// The alias stops a column that is named like the table from meaning the whole row.
-	described, err := conn.Describe(ctx, fmt.Sprintf("SELECT t.%s FROM %s t", strings.Join(names, ", t."), table), nil)
+	sql := fmt.Sprintf("SELECT t.%s FROM %s t", strings.Join(names, ", t."), table)
+	described, err := conn.Describe(ctx, sql, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +122,20 @@ func columnTypes(ctx context.Context, conn *backend.Conn, table string, names []
 
 // insert is for a table with row security, where PostgreSQL refuses COPY. Like COPY, it stores the
 // values that it is given for identity columns.
-func insert(ctx context.Context, conn *backend.Conn, into string, columns int, rows pgvalue.Parameters, records pgvalue.Records) (int64, error) {
+func insert(
+	ctx context.Context,
+	conn *backend.Conn,
+	into string,
+	columns int,
+	rows pgvalue.Parameters,
+	records pgvalue.Records,
+) (int64, error) {
 	placeholders := make([]string, columns)
 	for i := range placeholders {
 		placeholders[i] = fmt.Sprintf("$%d", i+1)
 	}
-	statement, err := conn.Describe(ctx, fmt.Sprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE VALUES (%s)", into, strings.Join(placeholders, ", ")), nil)
+	sql := fmt.Sprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE VALUES (%s)", into, strings.Join(placeholders, ", "))
+	statement, err := conn.Describe(ctx, sql, nil)
 	if err != nil {
 		return 0, err
 	}
