@@ -516,7 +516,8 @@ column_put_all(Column *column, Conversion conversion, const Datum *values, const
 			   int count, size_t most_bytes)
 {
 	/* A few stored bytes can print as very many. */
-	bool may_swell = conversion == CONVERT_NUMERIC || conversion == CONVERT_JSONB;
+	bool may_swell =
+		conversion == CONVERT_BYTES || conversion == CONVERT_NUMERIC || conversion == CONVERT_JSONB;
 	char *out = column->values;
 	int first = column->count;
 

@@ -21,6 +21,7 @@
 typedef struct Test
 {
 	Predicate predicate;
+	PageColumn column;
 	bool ready; /* the rest is set once the operand has been evaluated */
 
 	/* The keys that a comparison accepts: from low, to low + span. */
@@ -44,7 +45,7 @@ struct PageFilter
 };
 
 PageFilter *
-afs_filter_create(List *predicates, ExprContext *context)
+afs_filter_create(List *predicates, PageTuples *tuples, ExprContext *context)
 {
 	PageFilter *filter = palloc0(sizeof(PageFilter) + list_length(predicates) * sizeof(Test));
 	ListCell *cell;
@@ -52,7 +53,12 @@ afs_filter_create(List *predicates, ExprContext *context)
 	filter->memory = CurrentMemoryContext;
 	filter->context = context;
 	foreach (cell, predicates)
-		filter->tests[filter->test_count++].predicate = *(Predicate *) lfirst(cell);
+	{
+		Test *test = &filter->tests[filter->test_count++];
+
+		test->predicate = *(Predicate *) lfirst(cell);
+		test->column = afs_tuples_column(tuples, test->predicate.attribute);
+	}
 	return filter;
 }
 
@@ -251,7 +257,7 @@ static void
 filter_run_test(PageFilter *filter, Test *test, PageTuples *tuples)
 {
 	const Predicate *predicate = &test->predicate;
-	Vector column = afs_tuples_read(tuples, predicate->attribute - 1, &filter->space);
+	Vector column = afs_tuples_read(test->column, &filter->space);
 	int count = tuples->count;
 	bool *passes = filter->passes;
 

@@ -11,7 +11,7 @@
 typedef struct PageFilter PageFilter;
 
 /* The filter lives in the current memory context. The operands are evaluated in `context`. */
-extern PageFilter *afs_filter_create(List *predicates, ExprContext *context);
+extern PageFilter *afs_filter_create(List *predicates, PageTuples *tuples, ExprContext *context);
 
 /* Drops the tuples that fail any predicate. */
 extern void afs_filter_apply(PageFilter *filter, PageTuples *tuples);

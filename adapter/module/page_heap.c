@@ -114,7 +114,7 @@ afs_heap_source_create(SeqScanState *node)
 		table_beginscan_strat(table, state->es_snapshot, 0, NULL, true, !afs_share_is_partial());
 	MemoryContextSwitchTo(caller);
 
-	source->public = (PageSource){heap_source_next, heap_source_count_through};
+	source->public = (PageSource){heap_source_next, heap_source_count_through, NULL};
 	source->scan = (HeapScanDesc) node->ss.ss_currentScanDesc;
 	source->stored.t_tableOid = RelationGetRelid(table);
 	return &source->public;

@@ -1,11 +1,11 @@
 /*
  * Finds a page scan's tuples as a scan of a B-tree would, in the index's order.
  *
- * Consecutive entries that point into one heap page make one set of tuples. An index learns that an
- * entry is dead only if the entry's tuple is fetched before the next entry is read, so in general
- * each tuple is fetched as the executor does it. A page that is marked all-visible has no dead
- * tuple, and there the entries are read first and the page is locked once for all of them. The mark
- * only chooses the way: PostgreSQL judges the visibility of every tuple.
+ * Consecutive entries that point into a few heap pages make one set of tuples. An index learns that
+ * an entry is dead only if the entry's tuple is fetched before the next entry is read, so in
+ * general each tuple is fetched as the executor does it. A page that is marked all-visible has no
+ * dead tuple, and there the entries are read first and the page is locked once for all of them. The
+ * mark only chooses the way: PostgreSQL judges the visibility of every tuple.
  */
 #include "postgres.h"
 
@@ -19,18 +19,24 @@
 #include "compat.h"
 #include "page_source.h"
 
+/* An index in another order than its table leaves a page at each entry. A backend tracks 8 pins
+ * quickly. */
+#define MOST_PINS 6
+
 typedef struct IndexSource
 {
 	PageSource public;
 	IndexScanDesc scan;
 	ScanDirection direction;
-	BufferHeapTupleTableSlot *slot; /* keeps the page pinned */
+	BufferHeapTupleTableSlot *slot; /* has the tuple that was last fetched by itself */
+	Buffer pins[MOST_PINS];
+	int pin_count;
 
 	int64 entries_read;
 	bool entry_is_waiting; /* the last entry that was read belongs to the next page */
 	bool ended;
 
-	/* The page's tuples, each with what entries_read was at its entry. */
+	/* The current tuples, each with what entries_read was at its entry. */
 	int count;
 	HeapTupleHeader headers[MaxHeapTuplesPerPage];
 	int64 entry_numbers[MaxHeapTuplesPerPage];
@@ -73,18 +79,19 @@ index_source_fetch_together(IndexSource *source, int first)
 	source->count = found;
 }
 
-static bool
-index_source_next(PageSource *self, PageTuples *tuples, int needed)
+/* Adds the tuples of the entries that point into the next page, until there are `needed`. */
+static void
+index_source_add_page(IndexSource *source, int needed)
 {
-	IndexSource *source = (IndexSource *) self;
 	ItemPointer place = &source->scan->xs_heaptid;
+	int first = source->count;
+	int fetched = first;
 	bool all_visible = false;
-	int fetched = 0;
 
-	for (source->count = 0; source->count < needed && index_source_advance(source);)
+	while (source->count < needed && index_source_advance(source))
 	{
-		if (source->count > 0 &&
-			ItemPointerGetBlockNumber(place) != ItemPointerGetBlockNumber(&source->places[0]))
+		if (source->count > first &&
+			ItemPointerGetBlockNumber(place) != ItemPointerGetBlockNumber(&source->places[first]))
 		{
 			source->entry_is_waiting = true;
 			break;
@@ -101,7 +108,31 @@ index_source_next(PageSource *self, PageTuples *tuples, int needed)
 	}
 	if (fetched < source->count)
 		index_source_fetch_together(source, fetched);
+	if (source->count > first)
+	{
+		IncrBufferRefCount(source->slot->buffer);
+		source->pins[source->pin_count++] = source->slot->buffer;
+	}
+}
 
+static void
+index_source_release(PageSource *self)
+{
+	IndexSource *source = (IndexSource *) self;
+
+	while (source->pin_count > 0)
+		ReleaseBuffer(source->pins[--source->pin_count]);
+}
+
+static bool
+index_source_next(PageSource *self, PageTuples *tuples, int needed)
+{
+	IndexSource *source = (IndexSource *) self;
+
+	index_source_release(self);
+	source->count = 0;
+	while (source->count < needed && source->pin_count < MOST_PINS && !source->ended)
+		index_source_add_page(source, needed);
 	memcpy(tuples->headers, source->headers, source->count * sizeof(HeapTupleHeader));
 	afs_tuples_adopt(tuples, source->count);
 	return source->count > 0;
@@ -147,7 +178,8 @@ afs_index_source_create(IndexScanState *node)
 	IndexSource *source = palloc0(sizeof(IndexSource));
 
 	index_source_begin_scan(node);
-	source->public = (PageSource){index_source_next, index_source_count_through};
+	source->public =
+		(PageSource){index_source_next, index_source_count_through, index_source_release};
 	source->scan = node->iss_ScanDesc;
 	source->direction = ((IndexScan *) node->ss.ps.plan)->indexorderdir;
 	source->slot = (BufferHeapTupleTableSlot *) node->ss.ss_ScanTupleSlot;

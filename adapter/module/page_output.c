@@ -15,7 +15,9 @@
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 
+#include "page_join.h"
 #include "page_output.h"
+#include "predicate.h"
 #include "stop.h"
 
 /* The casts that change a Datum and cannot fail. Widening an integer changes none. */
@@ -30,34 +32,37 @@ typedef enum Cast
 /* An attribute that is read for the whole page: a plain column, or an input of computed ones. */
 typedef struct Reading
 {
-	AttrNumber attribute;
+	PageColumn column;
 	Cast cast;
 	Vector *vector;
 	VectorSpace *space;
 } Reading;
 
+/* A value that the projection reads, and its place in a slot whose other values stay NULL. */
 typedef struct Input
 {
-	int index; /* of the attribute, from 0 */
 	Vector vector;
+	Datum *value;
+	bool *is_null;
 } Input;
 
 struct PageOutput
 {
 	Run run;
+	PageTuples *tuples;
+	List *joins;
+
 	/* In the table's order, which is the quickest to read. */
 	Reading *readings;
 	int reading_count;
 
-	/* The projection reads the inputs from a slot whose other attributes are never set. */
 	ProjectionInfo *projection;
-	TupleTableSlot *input_slot;
 	Input *inputs;
 	int input_count;
 };
 
 static bool
-output_add_cast(Reading *reading, Oid function)
+output_add_cast(Cast *only_cast, Oid function)
 {
 	Cast cast;
 
@@ -83,50 +88,62 @@ output_add_cast(Reading *reading, Oid function)
 		default:
 			return false;
 	}
-	if (reading->cast != CAST_NONE)
+	if (*only_cast != CAST_NONE)
 		return false;
-	reading->cast = cast;
+	*only_cast = cast;
 	return true;
 }
 
-/* Follows a plain expression down to its column, and collects its cast on the way. */
-static bool
-output_trace(const Expr *expression, Reading *reading)
+/* Follows a plain expression down to its column, and collects its cast. Returns NULL for others. */
+static const Var *
+output_trace(const Expr *expression, Cast *cast)
 {
-	for (;;)
+	for (*cast = CAST_NONE;;)
 	{
 		if (IsA(expression, RelabelType))
 			expression = ((const RelabelType *) expression)->arg;
 		else if (IsA(expression, FuncExpr) &&
-				 output_add_cast(reading, ((const FuncExpr *) expression)->funcid))
+				 output_add_cast(cast, ((const FuncExpr *) expression)->funcid))
 			expression = linitial(((const FuncExpr *) expression)->args);
 		else
 			break;
 	}
-	reading->attribute = IsA(expression, Var) ? ((const Var *) expression)->varattno : 0;
-	return reading->attribute > 0;
+	return afs_bare_column(expression) != 0 ? (const Var *) expression : NULL;
 }
 
 bool
 afs_output_is_plain(const Expr *expression)
 {
-	return output_trace(expression, &(Reading){0});
+	Cast cast;
+
+	return output_trace(expression, &cast) != NULL;
+}
+
+PageColumn
+afs_output_locate(PageTuples *tuples, List *joins, const Expr *expression)
+{
+	Cast cast;
+	const Var *column = output_trace(expression, &cast);
+
+	return afs_joins_locate(joins, tuples, column->varno == INNER_VAR, column->varattno);
 }
 
 /* The members are attribute numbers less FirstLowInvalidHeapAttributeNumber. */
 static Bitmapset *
-output_find_attributes(Node *expressions, const ScanState *node)
+output_find_attributes(Node *expressions, const ScanState *node, bool hashed)
 {
 	Bitmapset *attributes = NULL;
 
-	pull_varattnos(expressions, ((const Scan *) node->ps.plan)->scanrelid, &attributes);
+	pull_varattnos(expressions,
+				   hashed ? (Index) INNER_VAR : ((const Scan *) node->ps.plan)->scanrelid,
+				   &attributes);
 	return attributes;
 }
 
 bool
 afs_output_is_possible(Expr *expression, const ScanState *node)
 {
-	int lowest = bms_next_member(output_find_attributes((Node *) expression, node), -1);
+	int lowest = bms_next_member(output_find_attributes((Node *) expression, node, false), -1);
 
 	/* The executor has set up any subplan already, and that must not be done twice. */
 	return (lowest < 0 || lowest + FirstLowInvalidHeapAttributeNumber > 0) &&
@@ -137,7 +154,6 @@ static TupleTableSlot *
 output_compute(Run *run)
 {
 	PageOutput *output = (PageOutput *) run;
-	TupleTableSlot *slot = output->input_slot;
 	ExprContext *context = output->projection->pi_exprContext;
 	int row = run->next;
 
@@ -145,95 +161,115 @@ output_compute(Run *run)
 	{
 		const Input *input = &output->inputs[i];
 
-		slot->tts_values[input->index] = input->vector.values[row];
-		slot->tts_isnull[input->index] = input->vector.nulls != NULL && input->vector.nulls[row];
+		*input->value = input->vector.values[row];
+		*input->is_null = input->vector.nulls != NULL && input->vector.nulls[row];
 	}
 	if (!context->ecxt_per_tuple_memory->isReset)
 		ResetExprContext(context);
 	return ExecProject(output->projection);
 }
 
-/* The slots and the expressions belong to the executor's state, which outlives the output. */
 static void
-output_build_projection(PageOutput *output, ScanState *node, List *columns, List *computed)
+output_add_reading(PageOutput *output, PageColumn column, Cast cast, Vector *vector)
+{
+	output->readings[output->reading_count++] =
+		(Reading){column, cast, vector, palloc(sizeof(VectorSpace))};
+}
+
+static void
+output_add_inputs(PageOutput *output, const Bitmapset *attributes, bool hashed,
+				  TupleTableSlot *slot)
+{
+	(void) ExecStoreAllNullTuple(slot);
+	for (int member = -1; (member = bms_next_member(attributes, member)) >= 0;)
+	{
+		int attribute = member + FirstLowInvalidHeapAttributeNumber;
+		Input *input = &output->inputs[output->input_count++];
+
+		input->value = &slot->tts_values[attribute - 1];
+		input->is_null = &slot->tts_isnull[attribute - 1];
+		output_add_reading(output,
+						   afs_joins_locate(output->joins, output->tuples, hashed, attribute),
+						   CAST_NONE, &input->vector);
+	}
+}
+
+/* The slots and the expressions belong to the executor's state, which outlives the output. */
+static ProjectionInfo *
+output_build_projection(ScanState *node, List *joins, List *columns, List *computed)
 {
 	EState *state = node->ps.state;
-	TupleDesc table = RelationGetDescr(node->ss_currentRelation);
+	ExprContext *context = node->ps.ps_ExprContext;
 	MemoryContext caller = MemoryContextSwitchTo(state->es_query_cxt);
 	TupleTableSlot *result =
 		ExecInitExtraTupleSlot(state, ExecTypeFromExprList(columns), &TTSOpsVirtual);
+	ProjectionInfo *projection;
 
-	output->input_slot = ExecInitExtraTupleSlot(state, table, &TTSOpsVirtual);
-	(void) ExecStoreAllNullTuple(output->input_slot);
-	node->ps.ps_ExprContext->ecxt_scantuple = output->input_slot;
+	context->ecxt_scantuple =
+		ExecInitExtraTupleSlot(state, RelationGetDescr(node->ss_currentRelation), &TTSOpsVirtual);
+	context->ecxt_innertuple =
+		ExecInitExtraTupleSlot(state, afs_joins_describe(joins), &TTSOpsVirtual);
 	node->ps.scanops = &TTSOpsVirtual;
-	output->projection =
-		ExecBuildProjectionInfo(computed, node->ps.ps_ExprContext, result, &node->ps, table);
-	output->run.compute = output_compute;
+	projection = ExecBuildProjectionInfo(computed, context, result, &node->ps, NULL);
 	MemoryContextSwitchTo(caller);
-}
-
-static void
-output_add_reading(PageOutput *output, Reading reading)
-{
-	reading.space = palloc(sizeof(VectorSpace));
-	output->readings[output->reading_count++] = reading;
-}
-
-static void
-output_add_inputs(PageOutput *output, const Bitmapset *attributes)
-{
-	output->inputs = palloc(bms_num_members(attributes) * sizeof(Input));
-	for (int member = -1; (member = bms_next_member(attributes, member)) >= 0;)
-	{
-		AttrNumber attribute = member + FirstLowInvalidHeapAttributeNumber;
-		Input *input = &output->inputs[output->input_count++];
-
-		input->index = attribute - 1;
-		output_add_reading(output, (Reading){.attribute = attribute, .vector = &input->vector});
-	}
+	return projection;
 }
 
 static int
 output_compare_readings(const void *a, const void *b)
 {
-	return ((const Reading *) a)->attribute - ((const Reading *) b)->attribute;
+	PageColumn left = ((const Reading *) a)->column;
+	PageColumn right = ((const Reading *) b)->column;
+
+	if (left.tuples != right.tuples)
+		return (uintptr_t) left.tuples < (uintptr_t) right.tuples ? -1 : 1;
+	return left.index - right.index;
 }
 
 PageOutput *
-afs_output_create(ScanState *node, List *columns)
+afs_output_create(ScanState *node, PageTuples *tuples, List *joins, List *columns)
 {
-	PageOutput *output = palloc0(sizeof(PageOutput));
+	PageOutput *output = palloc(sizeof(PageOutput));
 	Vector *vectors = palloc0(list_length(columns) * sizeof(Vector));
-	int most_readings = list_length(columns) + RelationGetDescr(node->ss_currentRelation)->natts;
 	List *computed = NIL;
+	Bitmapset *scanned;
+	Bitmapset *hashed;
+	int input_count;
 	ListCell *cell;
 
-	output->run.vectors = vectors;
-	output->readings = palloc(most_readings * sizeof(Reading));
+	foreach (cell, columns)
+		if (!afs_output_is_plain(lfirst(cell)))
+			computed =
+				lappend(computed, makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1,
+												  NULL, false));
+	scanned = output_find_attributes((Node *) computed, node, false);
+	hashed = output_find_attributes((Node *) computed, node, true);
+	input_count = bms_num_members(scanned) + bms_num_members(hashed);
+	*output = (PageOutput){
+		.run.vectors = vectors,
+		.tuples = tuples,
+		.joins = joins,
+		.readings = palloc((list_length(columns) + input_count) * sizeof(Reading)),
+		.inputs = palloc(input_count * sizeof(Input)),
+	};
+
 	foreach (cell, columns)
 	{
-		int column = foreach_current_index(cell);
-		Reading reading = {.vector = &vectors[column]};
+		Cast cast;
 
-		if (output_trace(lfirst(cell), &reading))
-			output_add_reading(output, reading);
-		else
-			computed = lappend(computed, makeTargetEntry(lfirst(cell), column + 1, NULL, false));
+		if (output_trace(lfirst(cell), &cast) != NULL)
+			output_add_reading(output, afs_output_locate(tuples, joins, lfirst(cell)), cast,
+							   &vectors[foreach_current_index(cell)]);
 	}
 	if (computed != NIL)
 	{
-		output_add_inputs(output, output_find_attributes((Node *) computed, node));
-		output_build_projection(output, node, columns, computed);
+		output->projection = output_build_projection(node, joins, columns, computed);
+		output->run.compute = output_compute;
+		output_add_inputs(output, scanned, false, node->ps.ps_ExprContext->ecxt_scantuple);
+		output_add_inputs(output, hashed, true, node->ps.ps_ExprContext->ecxt_innertuple);
 	}
 	qsort(output->readings, output->reading_count, sizeof(Reading), output_compare_readings);
 	return output;
-}
-
-int
-afs_output_attribute_count(const PageOutput *output)
-{
-	return output->reading_count > 0 ? output->readings[output->reading_count - 1].attribute : 0;
 }
 
 /* The values under NULLs are cast too, which does no harm. */
@@ -249,40 +285,42 @@ output_cast(Cast cast, Datum *values, int count)
 }
 
 static void
-output_read(PageOutput *output, PageTuples *tuples)
+output_read(PageOutput *output)
 {
+	output->run.may_be_huge = false;
 	for (int i = 0; i < output->reading_count; i++)
 	{
 		Reading *reading = &output->readings[i];
+		PageTuples *tuples = reading->column.tuples;
 
-		if (i > 0 && reading[-1].attribute == reading->attribute &&
+		if (i > 0 && output_compare_readings(&reading[-1], reading) == 0 &&
 			reading[-1].cast == reading->cast)
 		{
 			*reading->vector = *reading[-1].vector;
 			continue;
 		}
-		*reading->vector = afs_tuples_read(tuples, reading->attribute - 1, reading->space);
+		*reading->vector = afs_tuples_read(reading->column, reading->space);
 		output_cast(reading->cast, reading->space->values, tuples->count);
+		output->run.may_be_huge |= (tuples->any_infomask & HEAP_HASEXTERNAL) != 0;
 	}
 }
 
 int
-afs_output_append(PageOutput *output, PageTuples *tuples, int first, Batch *batch)
+afs_output_append(PageOutput *output, int first, Batch *batch)
 {
 	Run *run = &output->run;
 	int appended;
 
-	if (first == tuples->count && run->compute == NULL)
+	if (first == output->tuples->count && run->compute == NULL)
 		return 0;
-	output_read(output, tuples);
+	output_read(output);
 	for (; run->compute != NULL && run->next < first && !afs_stop_requested(); run->next++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		(void) output_compute(run);
 	}
 	run->next = first;
-	run->end = tuples->count;
-	run->may_be_huge = (tuples->any_infomask & HEAP_HASEXTERNAL) != 0;
+	run->end = output->tuples->count;
 	afs_batch_append_run(batch, run);
 	appended = run->next - first;
 	run->next = 0;

@@ -17,17 +17,21 @@ extern bool afs_output_is_plain(const Expr *expression);
 /* Whether the values of the scanned table's own columns are enough to evaluate the expression. */
 extern bool afs_output_is_possible(Expr *expression, const ScanState *node);
 
-/* Takes an expression for each column of the result. The output lives in the current context. */
-extern PageOutput *afs_output_create(ScanState *node, List *columns);
+/*
+ * Takes an expression for each column of the result, and the joins of page_join.h whose columns
+ * those may use. The output lives in the current memory context.
+ */
+extern PageOutput *afs_output_create(ScanState *node, PageTuples *tuples, List *joins,
+									 List *columns);
 
-/* How many of the table's leading attributes the output reads from. */
-extern int afs_output_attribute_count(const PageOutput *output);
+/* Finds the column of a plain expression. */
+extern PageColumn afs_output_locate(PageTuples *tuples, List *joins, const Expr *expression);
 
 /*
  * Appends the tuples from `first` on, and returns how many it did before any stop. The tuples
  * before `first` are only computed, as they are beneath an OFFSET.
  */
-extern int afs_output_append(PageOutput *output, PageTuples *tuples, int first, Batch *batch);
+extern int afs_output_append(PageOutput *output, int first, Batch *batch);
 
 /* The tuple that afs_output_append was at when an error interrupted it, or else 0. */
 extern int afs_output_position(const PageOutput *output);

@@ -3,8 +3,8 @@
  *
  * The executor still runs the plan, so partition pruning, one-time filters, hooks and statistics
  * work as ever. A scan that is drained appends all its rows to the batch and returns none, which is
- * right only beneath nodes that pass rows on in order: Append, Result, Limit and Gather. Any other
- * sequential scan that runs once feeds its rows to the node above.
+ * right only beneath nodes that pass rows on in order: Append, Result, Limit, Gather and the joins
+ * of page_join.c. Any other sequential scan that runs once feeds its rows to the node above.
  */
 #include "postgres.h"
 
@@ -22,6 +22,7 @@
 
 #include "arrow_flight_sql.h"
 #include "compat.h"
+#include "page_join.h"
 #include "page_output.h"
 #include "page_plan.h"
 #include "page_scan.h"
@@ -32,21 +33,12 @@
 /* For fewer rows than this, setting up a page scan costs more than it saves. */
 #define FEWEST_INDEX_ROWS 50
 
-/* The result's columns, as expressions of a node's columns. */
-typedef struct Route
-{
-	bool direct; /* false if a node above needs the rows, and then there are no columns */
-	List *columns;
-} Route;
-
-#define THROUGH_EXECUTOR ((Route){0})
-
 typedef struct Leaf
 {
 	ScanState *node;
 	List *predicates;
-	Route route;
-	PageScan *feed;
+	const Route *route; /* NULL if the node above needs the rows */
+	PageScan *scan;
 } Leaf;
 
 typedef struct Takeover
@@ -59,9 +51,6 @@ typedef struct Takeover
 	const char *obstacle;
 
 	LimitState *limit;
-	bool window_is_set;
-	Window window;
-
 	Leaf **leaves_by_node_id;
 } Takeover;
 
@@ -71,57 +60,59 @@ static Takeover *takeover;
 static const char *last_verdict = "no query has run";
 static const char *last_obstacle;
 
-/* By the time that Limit asks for a row, it has evaluated its bounds. */
-static Window *
-plan_window(void)
-{
-	const LimitState *limit = takeover->limit;
-
-	if (limit != NULL && !takeover->window_is_set)
-		takeover->window = (Window){limit->offset, limit->noCount ? PG_INT64_MAX : limit->count};
-	takeover->window_is_set = true;
-	return &takeover->window;
-}
-
 static bool
 plan_choose_no_branch(AppendState *node pg_attribute_unused())
 {
 	return false;
 }
 
-static TupleTableSlot *
-plan_drain(PlanState *node)
+static void
+plan_drain(Leaf *leaf)
 {
-	Leaf *leaf = takeover->leaves_by_node_id[node->plan->plan_node_id];
-	Window *window = plan_window();
 	ListCell *cell;
 
-	afs_page_scan_drain(leaf->node, leaf->predicates, leaf->route.columns, takeover->batch, window);
-
+	if (afs_page_scan_drain(leaf->scan, leaf->route, takeover->limit, takeover->batch))
+		return;
 	/* The executor would ask for no other row, so nothing of a later branch may run. */
-	foreach (cell, window->take == 0 ? takeover->appends : NIL)
+	foreach (cell, takeover->appends)
 	{
 		AppendState *append = lfirst(cell);
 
 		append->choose_next_subplan = plan_choose_no_branch;
 		append->as_syncdone = true;
 	}
-	return NULL;
+}
+
+/*
+ * The executor decides when to build a join's table, and may want a row first. Whenever a join asks
+ * for another row, it has passed on all that came of the earlier ones.
+ */
+static bool
+plan_can_drain(Leaf *leaf)
+{
+	JoinReadiness readiness = afs_joins_prepare(leaf->route->joins);
+
+	if (readiness == JOIN_IS_EXECUTORS)
+	{
+		leaf->route = NULL;
+		last_verdict = "page filter";
+		last_obstacle = "the hashed side of a join has a key twice, or does not fit in memory";
+	}
+	return readiness == JOIN_IS_READY;
 }
 
 static TupleTableSlot *
-plan_feed(PlanState *node)
+plan_run_scan(PlanState *node)
 {
 	Leaf *leaf = takeover->leaves_by_node_id[node->plan->plan_node_id];
 
-	if (unlikely(leaf->feed == NULL))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
-
-		leaf->feed = afs_page_scan_begin((SeqScanState *) node, leaf->predicates);
-		MemoryContextSwitchTo(caller);
-	}
-	return afs_page_scan_next(leaf->feed);
+	if (unlikely(leaf->scan == NULL))
+		leaf->scan = afs_page_scan_begin(leaf->node, leaf->predicates);
+	if (leaf->route == NULL || !afs_page_scan_is_between_pages(leaf->scan) || !plan_can_drain(leaf))
+		return afs_page_scan_next(leaf->scan);
+	plan_drain(leaf);
+	leaf->scan = NULL;
+	return NULL;
 }
 
 /* Runs the plan beneath a Gather in this process, as PostgreSQL does if no worker is free. */
@@ -131,57 +122,65 @@ plan_run_without_workers(PlanState *gather)
 	return ExecProcNode(outerPlanState(gather));
 }
 
-static Route
+static void
 plan_note(Takeover *plan, const char *obstacle)
 {
 	if (plan->obstacle == NULL)
 		plan->obstacle = obstacle;
-	return THROUGH_EXECUTOR;
 }
 
 /* Replaces each reference to a node's column with that column's expression. */
 static Node *
 plan_substitute(Node *expression, void *targets)
 {
-	if (expression != NULL && IsA(expression, Var))
+	if (expression != NULL && IsA(expression, Var) && ((Var *) expression)->varno != INNER_VAR)
 		return (Node *) list_nth_node(TargetEntry, targets, ((Var *) expression)->varattno - 1)
 			->expr;
 	return expression_tree_mutator(expression, plan_substitute, targets);
 }
 
-/* Whether the columns use each of the node's computed targets once, as it is and in its order. */
+/* Whether the route uses each of a node's computed targets once for each row, and in its order. */
 static bool
-plan_keeps_computation(List *columns, List *targets)
+plan_keeps_computation(const Route *route, List *targets)
 {
-	bool is_prefix = list_length(columns) <= list_length(targets);
+	bool is_prefix = route->joins == NIL && list_length(route->columns) <= list_length(targets);
 	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach (cell, route->columns)
 		is_prefix &= IsA(lfirst(cell), Var) &&
 					 ((Var *) lfirst(cell))->varattno == foreach_current_index(cell) + 1;
-	for (int i = is_prefix ? list_length(columns) : 0; i < list_length(targets); i++)
+	for (int i = is_prefix ? list_length(route->columns) : 0; i < list_length(targets); i++)
 		if (!afs_output_is_plain(list_nth_node(TargetEntry, targets, i)->expr))
 			return false;
 	return true;
 }
 
-/* Turns a route from a node's columns into one from its input's. */
-static Route
-plan_descend(Takeover *plan, Route above, const PlanState *node)
+/* Turns a route from a node's targets into a route from its input. */
+static Route *
+plan_descend(Takeover *plan, const Route *above, List *targets)
 {
-	List *targets = node->plan->targetlist;
+	Route *below;
 
-	if (!above.direct)
-		return above;
+	if (above == NULL)
+		return NULL;
 	/* What the node computes may fail or have effects, so it must be computed just as often. */
-	if (!plan_keeps_computation(above.columns, targets))
-		return plan_note(plan, "a column is computed in several steps, or is not returned");
-	return (Route){true, (List *) plan_substitute((Node *) above.columns, targets)};
+	if (!plan_keeps_computation(above, targets))
+	{
+		plan_note(plan, "a column is computed in several steps, or is not returned");
+		return NULL;
+	}
+	below = palloc(sizeof(Route));
+	below->joins = list_copy(above->joins);
+	below->keys = (List *) plan_substitute((Node *) above->keys, targets);
+	below->columns = (List *) plan_substitute((Node *) above->columns, targets);
+	return below;
 }
 
 static const char *
-plan_find_index_obstacle(const IndexScanState *node)
+plan_find_index_obstacle(const IndexScanState *node, const Route *route)
 {
+	if (route->joins != NIL)
+		return "an index scan is joined";
 	if (node->iss_RelationDesc->rd_rel->relam != BTREE_AM_OID)
 		return "an index is not a B-tree";
 	if (node->ss.ps.plan->plan_rows < FEWEST_INDEX_ROWS)
@@ -199,35 +198,40 @@ plan_find_scan_obstacle(const Leaf *leaf)
 
 	if (list_length(leaf->predicates) < list_length(leaf->node->ps.plan->qual))
 		return "a condition is not a plain test of one column";
-	foreach (cell, leaf->route.columns)
+	foreach (cell, leaf->route->columns)
 		if (!afs_output_is_possible(lfirst(cell), leaf->node))
 			return "a column needs a system column, a whole row or a subquery for each row";
 	if (IsA(leaf->node, IndexScanState))
-		return plan_find_index_obstacle((IndexScanState *) leaf->node);
+		return plan_find_index_obstacle((IndexScanState *) leaf->node, leaf->route);
 	return NULL;
 }
 
 static void
-plan_visit_scan(Takeover *plan, ScanState *node, Route route)
+plan_visit_scan(Takeover *plan, ScanState *node, const Route *route)
 {
 	const char *obstacle;
 	Leaf *leaf;
 
 	if (node->ss_currentRelation->rd_tableam != GetHeapamTableAmRoutine())
 	{
-		(void) plan_note(plan, "a table is not a heap");
+		plan_note(plan, "a table is not a heap");
 		return;
 	}
 	leaf = palloc0(sizeof(Leaf));
 	leaf->node = node;
 	leaf->predicates = afs_leading_predicates(node->ps.plan->qual);
-	leaf->route = plan_descend(plan, route, &node->ps);
-	if ((obstacle = plan_find_scan_obstacle(leaf)) != NULL)
-		leaf->route = plan_note(plan, obstacle);
-	plan->leaves = lappend(plan->leaves, leaf);
+	leaf->route = plan_descend(plan, route, node->ps.plan->targetlist);
+	if (leaf->route != NULL && (obstacle = plan_find_scan_obstacle(leaf)) != NULL)
+	{
+		plan_note(plan, obstacle);
+		leaf->route = NULL;
+	}
+	if (leaf->route != NULL || IsA(node, SeqScanState))
+		plan->leaves = lappend(plan->leaves, leaf);
 }
 
-/* Whether every scan is sequential and computes nothing, which is where pages gain the most. */
+/* Whether sequential scans make all rows and compute nothing, which is where pages gain the most.
+ */
 static bool
 plan_only_copies(const Takeover *plan)
 {
@@ -238,38 +242,60 @@ plan_only_copies(const Takeover *plan)
 	{
 		const Leaf *leaf = lfirst(cell);
 
-		if (!IsA(leaf->node, SeqScanState))
+		if (!IsA(leaf->node, SeqScanState) || leaf->route == NULL || leaf->route->joins != NIL)
 			return false;
-		foreach (column, leaf->route.columns)
+		foreach (column, leaf->route->columns)
 			if (!afs_output_is_plain(lfirst(column)))
 				return false;
 	}
-	return true;
+	return plan->obstacle == NULL;
 }
 
-static void plan_visit(Takeover *plan, PlanState *node, Route route);
+static void plan_visit(Takeover *plan, PlanState *node, const Route *route);
 
 /* Workers would share the scans beneath, so either all of those are drained or none is touched. */
 static void
-plan_visit_gather(Takeover *plan, PlanState *node, Route route)
+plan_visit_gather(Takeover *plan, PlanState *node, const Route *route)
 {
 	const Gather *gather = (const Gather *) node->plan;
 	Takeover beneath = {0};
 
-	if (!route.direct)
+	if (route == NULL)
 		return;
-	plan_visit(&beneath, outerPlanState(node), plan_descend(&beneath, route, node));
+	plan_visit(&beneath, outerPlanState(node),
+			   plan_descend(&beneath, route, node->plan->targetlist));
 	if (gather->num_workers > MOST_WORKERS_REPLACED || gather->single_copy ||
 		!plan_only_copies(&beneath))
-		(void) plan_note(&beneath, "the plan's parallel workers may be faster");
+		plan_note(&beneath, "the plan's parallel workers may be faster");
 	if (beneath.obstacle != NULL)
 	{
-		(void) plan_note(plan, beneath.obstacle);
+		plan_note(plan, beneath.obstacle);
 		return;
 	}
 	plan->leaves = list_concat(plan->leaves, beneath.leaves);
 	plan->appends = list_concat(plan->appends, beneath.appends);
 	plan->gathers = lappend(plan->gathers, node);
+}
+
+static void
+plan_visit_hash_join(Takeover *plan, PlanState *node, const Route *above)
+{
+	PageJoin *join = above != NULL ? afs_join_create((HashJoinState *) node, above->joins) : NULL;
+	Route *route = join != NULL ? plan_descend(plan, above, afs_join_targets(join)) : NULL;
+	Takeover hashed = {0};
+
+	if (route != NULL)
+	{
+		route->joins = lcons(join, route->joins);
+		route->keys = lcons(afs_join_key(join), route->keys);
+	}
+	else
+		plan_note(plan, "a hash join is not a lookup by one integer column");
+	plan_visit(plan, outerPlanState(node), route);
+
+	/* The executor always makes the hashed rows, and that is no obstacle. */
+	plan_visit(&hashed, outerPlanState(innerPlanState(node)), NULL);
+	plan->leaves = list_concat(plan->leaves, hashed.leaves);
 }
 
 /* Visits the inputs that a node reads once, forwards and in this process. */
@@ -278,13 +304,8 @@ plan_visit_inputs(Takeover *plan, PlanState *node)
 {
 	switch (nodeTag(node))
 	{
-		case T_HashJoinState:
-			plan_visit(plan, innerPlanState(node), THROUGH_EXECUTOR);
-			plan_visit(plan, outerPlanState(node), THROUGH_EXECUTOR);
-			break;
 		case T_AggState:
 		case T_GroupState:
-		case T_HashState:
 		case T_LimitState:
 		case T_MergeJoinState:
 		case T_NestLoopState:
@@ -292,10 +313,10 @@ plan_visit_inputs(Takeover *plan, PlanState *node)
 		case T_SortState:
 		case T_UniqueState:
 		case T_WindowAggState:
-			plan_visit(plan, outerPlanState(node), THROUGH_EXECUTOR);
+			plan_visit(plan, outerPlanState(node), NULL);
 			break;
 		case T_SubqueryScanState:
-			plan_visit(plan, ((SubqueryScanState *) node)->subplan, THROUGH_EXECUTOR);
+			plan_visit(plan, ((SubqueryScanState *) node)->subplan, NULL);
 			break;
 		default:
 			break;
@@ -303,11 +324,13 @@ plan_visit_inputs(Takeover *plan, PlanState *node)
 }
 
 static void
-plan_visit(Takeover *plan, PlanState *node, Route route)
+plan_visit(Takeover *plan, PlanState *node, const Route *route)
 {
 	check_stack_depth();
-	if (IsA(node, SeqScanState) || (IsA(node, IndexScanState) && route.direct))
+	if (IsA(node, SeqScanState) || IsA(node, IndexScanState))
 		plan_visit_scan(plan, (ScanState *) node, route);
+	else if (IsA(node, HashJoinState))
+		plan_visit_hash_join(plan, node, route);
 	else if (IsA(node, GatherState))
 		plan_visit_gather(plan, node, route);
 	else if (IsA(node, AppendState))
@@ -317,11 +340,11 @@ plan_visit(Takeover *plan, PlanState *node, Route route)
 			plan_visit(plan, ((AppendState *) node)->appendplans[i], route);
 	}
 	else if (IsA(node, ResultState) && outerPlanState(node) != NULL && node->plan->qual == NIL)
-		plan_visit(plan, outerPlanState(node), plan_descend(plan, route, node));
+		plan_visit(plan, outerPlanState(node), plan_descend(plan, route, node->plan->targetlist));
 	else
 	{
-		(void) plan_note(plan, "the plan has a step that is no sequential scan or index scan, such "
-							   "as a join, an aggregate or a sort");
+		plan_note(plan, "the plan has a step that the executor must run, such as an aggregate, a "
+						"sort or a bitmap scan");
 		plan_visit_inputs(plan, node);
 	}
 }
@@ -361,7 +384,7 @@ static void
 plan_visit_root(Takeover *plan, const QueryDesc *query)
 {
 	PlanState *root = query->planstate;
-	Route route = {.direct = true};
+	Route route = {0};
 
 	/* The columns that are not returned, such as a sort's keys, come last. */
 	for (int i = 0; i < query->tupDesc->natts; i++)
@@ -372,17 +395,11 @@ plan_visit_root(Takeover *plan, const QueryDesc *query)
 		plan->limit = (LimitState *) root;
 		root = outerPlanState(root);
 	}
-	plan_visit(plan, root, route);
-
-	/* Limit cannot count rows that pass it by, so it must see all of them or none. */
-	if (plan->limit == NULL || plan->obstacle == NULL)
-		return;
-	plan->leaves = plan->gathers = NIL;
-	plan_visit(plan, root, THROUGH_EXECUTOR);
+	plan_visit(plan, root, &route);
 }
 
 static void
-plan_stand_in_to_feed(const Leaf *leaf)
+plan_stand_in_for_scan(const Leaf *leaf)
 {
 	PlanState *node = &leaf->node->ps;
 	List *remaining = list_copy_tail(node->plan->qual, list_length(leaf->predicates));
@@ -390,14 +407,13 @@ plan_stand_in_to_feed(const Leaf *leaf)
 	/* A subplan must not be set up twice, so with one the executor repeats the predicates. */
 	if (leaf->predicates != NIL && !contain_subplans((Node *) remaining))
 		node->qual = ExecInitQual(remaining, node);
-	ExecSetExecProcNode(node, plan_feed);
+	ExecSetExecProcNode(node, plan_run_scan);
 }
 
 /* Puts our functions in place of the nodes' own, and returns what last_scan will say. */
 static const char *
 plan_stand_in(Takeover *plan)
 {
-	const char *verdict = "executor";
 	bool any_drained = false;
 	int last_id = 0;
 	ListCell *cell;
@@ -410,16 +426,8 @@ plan_stand_in(Takeover *plan)
 		Leaf *leaf = lfirst(cell);
 
 		plan->leaves_by_node_id[leaf->node->ps.plan->plan_node_id] = leaf;
-		if (leaf->route.direct)
-		{
-			ExecSetExecProcNode(&leaf->node->ps, plan_drain);
-			any_drained = true;
-		}
-		else if (IsA(leaf->node, SeqScanState))
-		{
-			plan_stand_in_to_feed(leaf);
-			verdict = "page filter";
-		}
+		plan_stand_in_for_scan(leaf);
+		any_drained |= leaf->route != NULL;
 	}
 	foreach (cell, plan->gathers)
 		ExecSetExecProcNode(lfirst(cell), plan_run_without_workers);
@@ -427,7 +435,9 @@ plan_stand_in(Takeover *plan)
 
 	if (plan->obstacle == NULL)
 		return "page scan";
-	return any_drained ? "page scan of some tables" : verdict;
+	if (any_drained)
+		return "page scan of some tables";
+	return plan->leaves != NIL ? "page filter" : "executor";
 }
 
 List *
@@ -444,11 +454,11 @@ afs_page_plan_install(QueryDesc *query, Batch *batch, bool runs_to_end)
 
 	caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
 	plan = palloc(sizeof(Takeover));
-	*plan = (Takeover){.batch = batch, .window = WHOLE_WINDOW};
+	*plan = (Takeover){.batch = batch};
 	plan_visit_root(plan, query);
 	last_verdict = plan_stand_in(plan);
 	last_obstacle = plan->obstacle;
-	if (plan->obstacle == NULL && plan->limit == NULL && plan_only_copies(plan))
+	if (plan->limit == NULL && plan_only_copies(plan))
 		foreach (cell, plan->leaves)
 			scans = lappend(scans, ((Leaf *) lfirst(cell))->node);
 	MemoryContextSwitchTo(caller);

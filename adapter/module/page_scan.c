@@ -2,7 +2,7 @@
  * Scans one heap table a page at a time, in place of a node of the plan.
  *
  * A source finds the visible tuples of a page, and the filter drops those that fail a predicate.
- * The rest go to the result together, or up the plan one by one.
+ * The rest go up the plan one by one, or through any joins and to the result together.
  */
 #include "postgres.h"
 
@@ -12,14 +12,15 @@
 #include "utils/rel.h"
 
 #include "page_filter.h"
+#include "page_join.h"
 #include "page_output.h"
 #include "page_scan.h"
 #include "page_source.h"
-#include "predicate.h"
 #include "stop.h"
 
 struct PageScan
 {
+	MemoryContext memory; /* is freed early, since there may be thousands of partitions */
 	ScanState *node;
 	PageSource *source;
 	PageTuples *tuples;
@@ -27,19 +28,28 @@ struct PageScan
 	int handed_out; /* how many of the tuples have gone up the plan */
 };
 
-static PageScan *
-page_scan_create(ScanState *node, List *predicates, int attribute_count)
+/* What remains of an OFFSET and a LIMIT. */
+typedef struct Window
 {
-	PageScan *scan = palloc0(sizeof(PageScan));
-	ListCell *cell;
+	int64 skip;
+	int64 take;
+} Window;
 
-	foreach (cell, predicates)
-		attribute_count = Max(attribute_count, ((Predicate *) lfirst(cell))->attribute);
+PageScan *
+afs_page_scan_begin(ScanState *node, List *predicates)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(node->ps.state->es_query_cxt, "page scan", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	PageScan *scan = palloc0(sizeof(PageScan));
+
+	scan->memory = memory;
 	scan->node = node;
 	scan->source = IsA(node, IndexScanState) ? afs_index_source_create((IndexScanState *) node)
 											 : afs_heap_source_create((SeqScanState *) node);
-	scan->tuples = afs_tuples_create(RelationGetDescr(node->ss_currentRelation), attribute_count);
-	scan->filter = afs_filter_create(predicates, node->ps.ps_ExprContext);
+	scan->tuples = afs_tuples_create(RelationGetDescr(node->ss_currentRelation));
+	scan->filter = afs_filter_create(predicates, scan->tuples, node->ps.ps_ExprContext);
+	MemoryContextSwitchTo(caller);
 	return scan;
 }
 
@@ -66,43 +76,61 @@ page_scan_stop_at(PageScan *scan, int position)
 									tuples->headers[Min(position, tuples->count - 1)]);
 }
 
-static int
-page_scan_rows_needed(const Window *window)
+/* By the time that Limit asks for a row, it has evaluated its bounds. */
+static Window
+page_scan_window(const LimitState *limit)
 {
-	return (int) Min((uint64) window->skip + (uint64) window->take, MaxHeapTuplesPerPage);
+	int64 taken;
+
+	if (limit == NULL)
+		return (Window){0, PG_INT64_MAX};
+	taken = Max(0, limit->position - limit->offset);
+	return (Window){Max(0, limit->offset - limit->position),
+					limit->noCount ? PG_INT64_MAX : limit->count - taken};
 }
 
-static void
-page_scan_append_pages(PageScan *scan, PageOutput *output, Batch *batch, Window *window)
+static bool
+page_scan_append_pages(PageScan *scan, List *joins, const PageColumn *keys, PageOutput *output,
+					   LimitState *limit, Batch *batch)
 {
 	PageTuples *tuples = scan->tuples;
 
-	while (window->take > 0 && page_scan_turn_page(scan, page_scan_rows_needed(window)))
+	for (;;)
 	{
-		int skipped = (int) Min(window->skip, tuples->count);
-		int taken = (int) Min(window->take, tuples->count - skipped);
+		Window window = page_scan_window(limit);
+		uint64 needed = (uint64) window.skip + (uint64) window.take;
 
-		afs_tuples_keep_first(tuples, skipped + taken);
-		scan->node->ps.state->es_processed += afs_output_append(output, tuples, skipped, batch);
-		window->skip -= skipped;
-		window->take = afs_stop_requested() ? 0 : window->take - taken;
+		if (needed == 0 || afs_stop_requested())
+			return false;
+		if (!page_scan_turn_page(scan, (int) Min(needed, MaxHeapTuplesPerPage)))
+			return true;
+		afs_joins_apply(joins, keys, tuples);
+		afs_tuples_keep_first(tuples, (int) Min(needed, (uint64) tuples->count));
+		scan->node->ps.state->es_processed +=
+			afs_output_append(output, (int) Min(window.skip, tuples->count), batch);
+		if (limit != NULL)
+			limit->position += tuples->count;
 	}
 }
 
-void
-afs_page_scan_drain(ScanState *node, List *predicates, List *columns, Batch *batch, Window *window)
+bool
+afs_page_scan_drain(PageScan *scan, const Route *route, LimitState *limit, Batch *batch)
 {
-	/* There may be thousands of partitions. */
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "page scan", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(memory);
-	PageOutput *output = afs_output_create(node, columns);
-	PageScan *scan = page_scan_create(node, predicates, afs_output_attribute_count(output));
+	MemoryContext caller = MemoryContextSwitchTo(scan->memory);
+	PageOutput *output = afs_output_create(scan->node, scan->tuples, route->joins, route->columns);
+	PageColumn *keys = palloc(list_length(route->keys) * sizeof(PageColumn));
+	volatile bool more_may_follow;
+	ListCell *cell;
 
+	foreach (cell, route->keys)
+		keys[foreach_current_index(cell)] =
+			afs_output_locate(scan->tuples, route->joins, lfirst(cell));
 	MemoryContextSwitchTo(caller);
+	(void) ExecClearTuple(scan->node->ss_ScanTupleSlot);
+
 	PG_TRY();
 	{
-		page_scan_append_pages(scan, output, batch, window);
+		more_may_follow = page_scan_append_pages(scan, route->joins, keys, output, limit, batch);
 	}
 	PG_CATCH();
 	{
@@ -111,13 +139,16 @@ afs_page_scan_drain(ScanState *node, List *predicates, List *columns, Batch *bat
 	}
 	PG_END_TRY();
 	page_scan_stop_at(scan, MaxHeapTuplesPerPage);
-	MemoryContextDelete(memory);
+	if (scan->source->release != NULL)
+		scan->source->release(scan->source);
+	MemoryContextDelete(scan->memory);
+	return more_may_follow;
 }
 
-PageScan *
-afs_page_scan_begin(SeqScanState *node, List *predicates)
+bool
+afs_page_scan_is_between_pages(const PageScan *scan)
 {
-	return page_scan_create(&node->ss, predicates, 0);
+	return scan->handed_out == scan->tuples->count;
 }
 
 /* Moves to the next page on which a tuple passes. */
@@ -153,7 +184,7 @@ afs_page_scan_next(PageScan *scan)
 		CHECK_FOR_INTERRUPTS();
 		if (!context->ecxt_per_tuple_memory->isReset)
 			ResetExprContext(context);
-		if (unlikely(scan->handed_out == scan->tuples->count) && !page_scan_refill(scan))
+		if (unlikely(afs_page_scan_is_between_pages(scan)) && !page_scan_refill(scan))
 			return ExecClearTuple(slot);
 		afs_heap_source_store(scan->source, scan->tuples->headers[scan->handed_out++], slot);
 	} while (!ExecQual(node->qual, context));

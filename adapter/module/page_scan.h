@@ -8,28 +8,30 @@
 
 #include "batch.h"
 
-/* What remains of an OFFSET and a LIMIT. Once a read is stopped, nothing remains to take. */
-typedef struct Window
+/* How the rows of a node reach the result without the executor. */
+typedef struct Route
 {
-	int64 skip;
-	int64 take;
-} Window;
-
-#define WHOLE_WINDOW ((Window){0, PG_INT64_MAX})
+	List *joins;   /* the PageJoins that they pass, the lowest first */
+	List *keys;    /* an expression for each join */
+	List *columns; /* an expression for each column of the result */
+} Route;
 
 typedef struct PageScan PageScan;
 
-/*
- * Runs a sequential scan or an index scan until it or the window ends. The rows that pass the
- * predicates of predicate.h go straight to the batch, with an expression for each column.
- */
-extern void afs_page_scan_drain(ScanState *node, List *predicates, List *columns, Batch *batch,
-								Window *window);
+/* Begins a sequential scan or an index scan, with the predicates of predicate.h. */
+extern PageScan *afs_page_scan_begin(ScanState *node, List *predicates);
 
-/* The other way is a sequential scan whose rows go up the plan. It lives in the current context. */
-extern PageScan *afs_page_scan_begin(SeqScanState *node, List *predicates);
-
-/* Returns the node's next row, after the node's own conditions and projection, or NULL. */
+/* Returns a sequential scan's next row, after the node's conditions and projection, or NULL. */
 extern TupleTableSlot *afs_page_scan_next(PageScan *scan);
+
+extern bool afs_page_scan_is_between_pages(const PageScan *scan);
+
+/*
+ * Appends the rows of the remaining pages to the batch, and frees the scan. `limit` is the plan's,
+ * or NULL, and counts the rows as if they had passed it. Returns false if no row may follow them,
+ * because the limit has been reached or the read was stopped.
+ */
+extern bool afs_page_scan_drain(PageScan *scan, const Route *route, LimitState *limit,
+								Batch *batch);
 
 #endif

@@ -11,13 +11,16 @@
 typedef struct PageSource
 {
 	/*
-	 * Sets the tuples to the next visible ones, all on one pinned page, or returns false at the
-	 * end. The executor is certain to read `needed` more, unless an error stops it.
+	 * Sets the tuples to the next visible ones, whose pages stay pinned until the next call, or
+	 * returns false. The executor is certain to read `needed` more, unless an error stops it.
 	 */
 	bool (*next)(struct PageSource *source, PageTuples *tuples, int needed);
 
-	/* Makes the statistics those of an executor that has read as far as this tuple of the page. */
+	/* Makes the statistics those of an executor that has read as far as this one of the tuples. */
 	void (*count_through)(struct PageSource *source, HeapTupleHeader header);
+
+	/* Drops any pins that the executor does not know of. May be NULL. */
+	void (*release)(struct PageSource *source);
 } PageSource;
 
 /* Both begin the node's scan, which the executor ends. The source lives in the current context. */

@@ -32,14 +32,13 @@ struct Attribute
 };
 
 PageTuples *
-afs_tuples_create(TupleDesc table, int attribute_count)
+afs_tuples_create(TupleDesc table)
 {
 	PageTuples *tuples = palloc0(sizeof(PageTuples));
 	int end = 0;
 
-	tuples->attribute_count = attribute_count;
-	tuples->attributes = palloc0(attribute_count * sizeof(Attribute));
-	for (int i = 0; i < attribute_count; i++)
+	tuples->attributes = palloc0(table->natts * sizeof(Attribute));
+	for (int i = 0; i < table->natts; i++)
 	{
 		Form_pg_attribute form = TupleDescAttr(table, i);
 		Attribute *attribute = &tuples->attributes[i];
@@ -52,6 +51,13 @@ afs_tuples_create(TupleDesc table, int attribute_count)
 		attribute->end = end = attribute->start + Max(0, attribute->length);
 	}
 	return tuples;
+}
+
+PageColumn
+afs_tuples_column(PageTuples *tuples, AttrNumber attribute)
+{
+	tuples->attribute_count = Max(tuples->attribute_count, attribute);
+	return (PageColumn){tuples, attribute - 1};
 }
 
 /*
@@ -241,8 +247,11 @@ tuples_begin_walk(PageTuples *tuples)
 }
 
 Vector
-afs_tuples_read(PageTuples *tuples, int index, VectorSpace *into)
+afs_tuples_read(PageColumn column, VectorSpace *into)
 {
+	PageTuples *tuples = column.tuples;
+	int index = column.index;
+
 	if (index >= tuples->fixed_count)
 	{
 		if (tuples->next_attribute > index)

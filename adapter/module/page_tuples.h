@@ -25,7 +25,7 @@ typedef struct PageTuples
 	uint16 any_infomask; /* the bits that any visible tuple of the page has */
 
 	/* The rest is private. */
-	int attribute_count;
+	int attribute_count; /* up to the last that is read */
 	Attribute *attributes;
 	Buffer buffer;
 	int fewest_attributes;
@@ -38,17 +38,25 @@ typedef struct PageTuples
 	char *positions[MaxHeapTuplesPerPage];
 } PageTuples;
 
-/* Only the table's first attribute_count attributes can be read. */
-extern PageTuples *afs_tuples_create(TupleDesc table, int attribute_count);
+typedef struct PageColumn
+{
+	PageTuples *tuples;
+	int index; /* from 0 */
+} PageColumn;
+
+extern PageTuples *afs_tuples_create(TupleDesc table);
+
+/* The column can be read from the next tuples that are taken. */
+extern PageColumn afs_tuples_column(PageTuples *tuples, AttrNumber attribute);
 
 /* Takes all visible tuples of the page that the scan is on. */
 extern void afs_tuples_collect(PageTuples *tuples, HeapScanDesc heap);
 
-/* Takes the first `count` headers, which the caller has set to tuples of a pinned page. */
+/* Takes the first `count` headers, which the caller has set to tuples that stay in place. */
 extern void afs_tuples_adopt(PageTuples *tuples, int count);
 
-/* index counts from 0. Reading attributes in their order is quickest. */
-extern Vector afs_tuples_read(PageTuples *tuples, int index, VectorSpace *into);
+/* Reading columns in their order is quickest. */
+extern Vector afs_tuples_read(PageColumn column, VectorSpace *into);
 
 /* These two drop tuples, and keep the order of the rest. */
 extern void afs_tuples_keep(PageTuples *tuples, const bool *keep);

@@ -16,9 +16,8 @@
 
 #include "predicate.h"
 
-/* Returns 0 unless the expression is one of the table's own columns. */
-static AttrNumber
-predicate_column(const Expr *expression)
+AttrNumber
+afs_bare_column(const Expr *expression)
 {
 	while (IsA(expression, RelabelType))
 		expression = ((const RelabelType *) expression)->arg;
@@ -43,8 +42,8 @@ predicate_must_be_repeated(Node *node, void *unused)
 							expression_tree_walker(node, predicate_must_be_repeated, unused));
 }
 
-static bool
-predicate_is_integer(Oid type)
+bool
+afs_is_integer_type(Oid type)
 {
 	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
@@ -65,7 +64,7 @@ predicate_choose_comparison(Predicate *predicate, Oid column_type)
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 			if (predicate->operand_type == column_type ||
-				predicate_is_integer(predicate->operand_type))
+				afs_is_integer_type(predicate->operand_type))
 				predicate->comparison = COMPARE_INTEGERS;
 			return true;
 		case FLOAT4OID:
@@ -97,8 +96,8 @@ predicate_from_operator(Predicate *predicate, Oid opno, List *arguments, Oid col
 
 	if (list_length(arguments) != 2 || predicate_is_user_defined(opno, NULL))
 		return false;
-	side = predicate_column(linitial(arguments)) != 0 ? 0 : 1;
-	predicate->attribute = predicate_column(list_nth(arguments, side));
+	side = afs_bare_column(linitial(arguments)) != 0 ? 0 : 1;
+	predicate->attribute = afs_bare_column(list_nth(arguments, side));
 	predicate->operand = list_nth(arguments, 1 - side);
 	if (predicate->attribute == 0 || contain_volatile_functions((Node *) predicate->operand) ||
 		predicate_must_be_repeated((Node *) predicate->operand, NULL))
@@ -142,7 +141,7 @@ static bool
 predicate_from_boolean(Predicate *predicate, const Expr *column, bool wanted, bool null_passes)
 {
 	*predicate = (Predicate){
-		.attribute = predicate_column(column),
+		.attribute = afs_bare_column(column),
 		.comparison = COMPARE_INTEGERS,
 		.null_passes = null_passes,
 		.strategy = BTEqualStrategyNumber,
@@ -156,7 +155,7 @@ static bool
 predicate_from_null_test(Predicate *predicate, const Expr *column, bool wants_null)
 {
 	*predicate = (Predicate){
-		.attribute = predicate_column(column),
+		.attribute = afs_bare_column(column),
 		.comparison = COMPARE_NOTHING,
 		.null_passes = wants_null,
 		.negated = wants_null,

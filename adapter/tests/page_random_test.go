@@ -67,7 +67,10 @@ const (
 	scanRows = 600
 	// scanSchema has what the random tables and queries refer to.
 	scanSchema = `CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN numbers AS int[]; CREATE SEQUENCE calls;
-		CREATE TABLE other AS SELECT i * 3 AS key, 'row ' || i AS label FROM generate_series(1, 150) i; ANALYZE other`
+		CREATE TABLE other AS SELECT nullif(i * 3, 30)::int8 AS key, (i % 9 - 2)::int2 AS shelf,
+			nullif('row ' || i, 'row 7') AS label, (CASE i WHEN 90 THEN '24:00' ELSE '9:00' END)::time AS opens
+			FROM generate_series(1, 150) i;
+		CREATE TABLE shelves AS SELECT i AS shelf, repeat('s', abs(i)) AS sign FROM generate_series(-1, 5) i; ANALYZE`
 )
 
 // scanMaker makes up a table and queries of it. Its columns are c0, c1 and so on.
@@ -208,12 +211,28 @@ func (m scanMaker) target() string {
 		return name + "::" + m.pick(kind.casts...)
 	case choice < 18:
 		return m.pick("id + 1", "'constant'::text", name+"::text || id", "coalesce("+name+", "+m.literal(kind)+")",
-			"nextval('calls')", "(SELECT 7) * id", "CASE id WHEN 40 THEN repeat('x', 3000000) END")
+			"nextval('calls')", "(SELECT 7) * id", "CASE id WHEN 40 THEN repeat('x', 1000000) END")
 	case choice < 19:
 		return fmt.Sprintf(m.pick("1 / (id - %d)", "(id - %d)::int2 + 32767::int2"), 100+m.IntN(16))
 	default:
 		return m.pick("t.ctid", "t::text", "(SELECT max(key) FROM other WHERE key < id)")
 	}
+}
+
+func (m scanMaker) join(columns, where string) string {
+	kind := func() string { return m.pick(" ", " ", " ", " LEFT ", " LEFT ", " FULL ") + "JOIN " }
+	lookup := m.pick("label", "key, label", "label || id", "key::float8, shelf + id", "opens")
+	from := "t" + kind() + "other ON " + m.pick("key = id", "key = id", "id = key", "shelf = id", "key = id + 1")
+	switch m.IntN(6) {
+	case 0:
+		lookup, from = lookup+", sign", from+kind()+"shelves USING (shelf)"
+	case 1:
+		lookup, from = "again.label, other.key + again.key", from+kind()+"other again ON again.key = id"
+		from = strings.NewReplacer(" key", " other.key", " shelf", " other.shelf").Replace(from)
+	case 2:
+		lookup, from, where = "1", "t", where+" AND "+m.pick("", "NOT")+" EXISTS (SELECT FROM other WHERE key = id)"
+	}
+	return "SELECT " + columns + ", " + lookup + " FROM " + from + where
 }
 
 // query returns the planner's settings and the query.
@@ -228,15 +247,16 @@ func (m scanMaker) query() (settings, sql string) {
 	m.Shuffle(len(targets), func(i, j int) { targets[i], targets[j] = targets[j], targets[i] })
 	columns, where := strings.Join(targets, ", "), " WHERE "+strings.Join(conditions, " AND ")
 	sql = "SELECT " + columns + " FROM t" + where
-	switch m.IntN(10) {
+	switch m.IntN(13) {
 	case 0, 1, 2:
 		settings = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off"
 		bound := fmt.Sprintf(m.pick("%d", "(SELECT %d)"), m.IntN(100))
 		sql = "SELECT " + columns + ", added FROM t" + m.pick(where, " WHERE true") + " AND id > " + bound +
 			m.pick("", " ORDER BY t.id", " ORDER BY t.id DESC")
-	case 3:
-		settings = "SET LOCAL enable_hashjoin = " + m.pick("on", "on", "off")
-		sql = "SELECT label, " + columns + " FROM t " + m.pick("", "LEFT", "FULL") + " JOIN other ON key = id" + where
+	case 3, 6, 7, 8:
+		settings = "SET LOCAL enable_mergejoin = off; SET LOCAL enable_nestloop = off; SET LOCAL enable_hashjoin = on"
+		settings = m.pick(settings, settings, settings, "SET LOCAL enable_hashjoin = off")
+		sql = m.join(columns, where)
 	case 4:
 		name, _ := m.column()
 		sql = m.pick("SELECT id % 7, count("+name+") FROM t"+where+" GROUP BY 1", sql+" ORDER BY t.id % 7",
@@ -300,18 +320,20 @@ func TestRandomScansAreExactlyTheExecutors(t *testing.T) {
 			requireSameText(t, want, got, fmt.Sprintf("seed %d, %s: %s; %s", seed, scan, settings, sql))
 			if strings.Contains(settings, "enable_seqscan") {
 				scan += ", by index"
+			} else if strings.Contains(sql, " JOIN ") {
+				scan += ", joined"
 			}
 			scans[scan]++
 		}
 	}
 	t.Log(scans)
 	for _, scan := range []string{
-		"page scan", "page scan, by index", "page filter",
-		"page scan, error", "page scan, error, by index", "page filter, error",
+		"page scan", "page scan, by index", "page scan, joined", "page filter", "page filter, joined",
+		"page scan, error", "page scan, error, by index", "page scan, error, joined", "page filter, error",
 	} {
 		require.Positive(t, scans[scan], scan)
 	}
-	require.Greater(t, scans["page scan"], *scanTables*8)
+	require.Greater(t, scans["page scan"], *scanTables*5)
 }
 
 // requireSameText shows only the surroundings of the first difference, since the texts may be huge.

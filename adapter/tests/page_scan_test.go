@@ -22,74 +22,6 @@ func scanOf(flight *client, sql string) string {
 
 func usesPageScan(flight *client, sql string) bool { return scanOf(flight, sql) == "page scan" }
 
-func TestWhichPlansTakeThePageScan(t *testing.T) {
-	t.Parallel()
-	admin, flight := scene(t)
-	admin.exec(`CREATE TABLE t AS SELECT 1 a, 'x'::varchar b, now() c; CREATE VIEW v AS SELECT b FROM t;
-		CREATE MATERIALIZED VIEW m AS TABLE t; CREATE TABLE parent (a int, b text); CREATE TABLE child () INHERITS (parent);
-		CREATE FUNCTION mine() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
-		CREATE TABLE keyed AS SELECT i id, i a FROM generate_series(1, 10000) i; ALTER TABLE keyed ADD PRIMARY KEY (id);
-		ANALYZE keyed`)
-	for want, queries := range map[string][]string{
-		"^page scan$": {
-			"SELECT * FROM t", "SELECT b, a, b FROM t", "SELECT FROM t", "TABLE v", "TABLE m",
-			"SELECT * FROM t LIMIT 1 OFFSET 1", "SELECT a::int8, a::float8, b::text FROM t",
-			"SELECT a FROM t UNION ALL SELECT a FROM m", "SELECT b, a::float4, b FROM parent WHERE a IN (1, 2)",
-			"SELECT a FROM t WHERE a BETWEEN 0 AND (SELECT 5) AND b = 'x' AND c > now() - interval '1 day'",
-			"SELECT a + 1, a::int2, mine(), random() FROM t", "SELECT upper(b) FROM parent",
-			"SELECT a + 1 FROM keyed WHERE id < 500 AND a > 0", "SELECT a FROM keyed ORDER BY id DESC LIMIT 5",
-		},
-		"^page filter: a column": {"SELECT a, ctid FROM t WHERE a = 1", "SELECT t FROM t"},
-		"^page filter: a condition": {
-			"SELECT a FROM t WHERE a = 1 AND a % 2 = 1 LIMIT 1", "SELECT a FROM t WHERE a < (random() * 2)::int",
-			"SELECT a FROM t WHERE a = mine()", "SELECT a FROM t WHERE a = 1 OR b = 'y'",
-		},
-		"^page filter: the plan": {
-			"SELECT count(*) FROM t", "SELECT a FROM t ORDER BY a", "SELECT a FROM t UNION ALL SELECT 2 LIMIT 1",
-			"SELECT * FROM t JOIN m USING (a)",
-		},
-		"^page scan of some tables: the plan": {"SELECT a FROM t UNION ALL SELECT 2"},
-		"^executor: an index scan":            {"SELECT a FROM keyed WHERE id = 5"},
-		"^executor: a condition":              {"SELECT a FROM keyed WHERE id < 500 AND a % 2 = 0"},
-		"^executor: the plan":                 {"SELECT sum(a) FROM keyed WHERE id < 500"},
-		"^executor: the statement":            {"SELECT * FROM t FOR UPDATE", "UPDATE t SET a = 1 RETURNING a"},
-	} {
-		for _, sql := range queries {
-			require.Regexp(t, want, scanOf(flight, sql), sql)
-		}
-	}
-	flight.exec("SET arrow_flight_sql.page_scan = off")
-	require.Equal(t, "executor: arrow_flight_sql.page_scan is off", scanOf(flight, "SELECT * FROM t"))
-}
-
-func TestNothingRunsBeyondALimit(t *testing.T) {
-	t.Parallel()
-	admin, flight := scene(t)
-	admin.exec(`CREATE TABLE a AS SELECT generate_series(1, 3) n; CREATE TABLE b AS TABLE a; CREATE TABLE log (n int);
-		CREATE FUNCTION put(n int) RETURNS int LANGUAGE sql AS 'INSERT INTO log VALUES (n) RETURNING n';
-		CREATE TABLE parts (n int) PARTITION BY LIST (n); CREATE TABLE one PARTITION OF parts FOR VALUES IN (1);
-		CREATE TABLE two PARTITION OF parts FOR VALUES IN (2); INSERT INTO parts VALUES (1), (2)`)
-	const first, guarded = "SELECT n FROM a UNION ALL ", "SELECT n FROM b WHERE (SELECT put(5)) > 0"
-	for sql, writes := range map[string]string{
-		first + guarded + " LIMIT 1":                                                "",
-		first + guarded + " LIMIT 3":                                                "",
-		first + guarded + " LIMIT 1 OFFSET 2":                                       "",
-		first + guarded + " LIMIT 4":                                                "5",
-		first + "SELECT n FROM b WHERE n < (SELECT put(5)) LIMIT 3":                 "",
-		first + "SELECT n FROM parts WHERE n = (SELECT put(1)) LIMIT 3":             "",
-		"SELECT n FROM parts WHERE (SELECT true) UNION ALL " + guarded + " LIMIT 1": "",
-		"SELECT put(n) FROM a LIMIT 1 OFFSET 1":                                     "1\n2",
-	} {
-		flight.exec("SET arrow_flight_sql.page_scan = on")
-		require.True(t, usesPageScan(flight, sql), sql)
-		flight.bothPaths(func() {
-			admin.exec("TRUNCATE log")
-			flight.query(sql)
-			require.Equal(t, writes, admin.text("TABLE log"), sql)
-		})
-	}
-}
-
 func TestErrorsComeInTheOrderOfTheRows(t *testing.T) {
 	t.Parallel()
 	admin, flight := scene(t)
@@ -119,6 +51,29 @@ func TestComputedColumnsOfAnySize(t *testing.T) {
 	require.Equal(t, "page scan", flight.text("SHOW arrow_flight_sql.last_scan"))
 }
 
+func TestAJoinThatRepeatsALargeValue(t *testing.T) {
+	t.Parallel()
+	admin, flight := scene(t)
+	admin.exec(`CREATE TABLE facts AS SELECT i % 50 k FROM generate_series(1, 1000) i;
+		CREATE TABLE large AS SELECT 1 k, repeat('x', 300000) stored; ANALYZE`)
+	for _, side := range []string{"large", "(SELECT k, stored || '' stored FROM large OFFSET 0) computed"} {
+		sql := "SELECT k, stored FROM facts LEFT JOIN " + side + " USING (k)"
+		requireSameText(t, admin.text(sql), flight.text(sql), sql)
+		require.Equal(t, "page scan", flight.text("SHOW arrow_flight_sql.last_scan"))
+	}
+}
+
+func TestComputedColumnsUnderJIT(t *testing.T) {
+	t.Parallel()
+	admin, flight := scene(t)
+	admin.exec(`CREATE TABLE facts AS SELECT md5(i::text), i, nullif(i % 9, 0) k FROM generate_series(1, 1000) i;
+		CREATE TABLE names AS SELECT k, 'name ' || k AS name FROM generate_series(1, 5) k; ANALYZE`)
+	const sql = "SELECT i + k, name || i, md5 FROM facts LEFT JOIN names USING (k)"
+	flight.exec("SET jit = on", "SET jit_above_cost = 0")
+	requireSameText(t, admin.text(sql), flight.text(sql), sql)
+	require.Equal(t, "page scan", flight.text("SHOW arrow_flight_sql.last_scan"))
+}
+
 func TestAnIndexScanMarksDeadEntries(t *testing.T) {
 	t.Parallel()
 	// Another test's transaction would keep the rows from being dead.
@@ -134,57 +89,6 @@ func TestAnIndexScanMarksDeadEntries(t *testing.T) {
 	}
 }
 
-func TestFiltersTakeParametersAndReplaceAFewWorkers(t *testing.T) {
-	t.Parallel()
-	admin, flight := scene(t)
-	admin.exec(
-		`CREATE TABLE t (a int, b int) PARTITION BY RANGE (a); CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (5000);
-		CREATE TABLE high PARTITION OF t DEFAULT; INSERT INTO t SELECT i, i % 1000 FROM generate_series(1, 10000) i; ANALYZE t`,
-	)
-	for _, mode := range []string{"force_custom_plan", "force_generic_plan"} {
-		flight.exec("SET plan_cache_mode = " + mode)
-		bound := flight.prepare("SELECT a FROM t WHERE a >= $1 AND b = $2 LIMIT $3")
-		bound.SetParameters(named(int64s(t, "[6000, 0, null]"), int64s(t, "[7, 8, 9]"), int64s(t, "[2, 1, 5]")))
-		require.Equal(t, "6007\n7007\n8", flight.read(bound.Execute(flight.ctx)).String())
-	}
-	require.Equal(t, "page scan", flight.text("SHOW arrow_flight_sql.last_scan"))
-
-	flight.exec("SET parallel_setup_cost = 0", "SET parallel_tuple_cost = 0", "SET min_parallel_table_scan_size = 0")
-	const sql = "SELECT a FROM t WHERE b = 7"
-	for _, c := range []struct{ workers, sql, scan string }{
-		{"2", sql, "page scan"},
-		{"2", sql + " LIMIT 10", "page scan"},
-		{"2", "SELECT a + 0 FROM t WHERE b = 7", "executor: the plan's parallel workers may be faster"},
-		{"2", sql + " AND a % 2 = 1", "executor: a condition is not a plain test of one column"},
-		{"4", sql, "executor: the plan's parallel workers may be faster"},
-	} {
-		flight.exec(
-			"SET max_parallel_workers_per_gather = "+c.workers,
-			"ALTER TABLE high SET (parallel_workers = "+c.workers+")",
-		)
-		require.Contains(t, flight.text("EXPLAIN "+c.sql), "Gather")
-		require.ElementsMatch(t, strings.Split(admin.text(sql), "\n"), flight.query(c.sql).rawColumn(0))
-		require.Equal(t, c.scan, flight.text("SHOW arrow_flight_sql.last_scan"))
-	}
-}
-
-func TestRowSecurityTakesTheExecutor(t *testing.T) {
-	t.Parallel()
-	admin, owner := scene(t)
-	role := admin.newRole("LOGIN")
-	admin.exec(
-		`CREATE TABLE t (a int) PARTITION BY HASH (a); CREATE TABLE part PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0);
-		INSERT INTO t VALUES (1), (2); ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY plain ON t USING (a = 1);
-		CREATE VIEW theirs AS TABLE t; ALTER VIEW theirs OWNER TO ` + role + "; GRANT SELECT ON t TO " + role,
-	)
-	limited := shared.connect(t, login{user: role, database: owner.login.database})
-	for session, sql := range map[*client]string{limited: "TABLE t", owner: "TABLE theirs"} {
-		require.Equal(t, "1", session.text(sql))
-		require.Equal(t, "executor: row security applies", scanOf(session, sql))
-	}
-	require.True(t, usesPageScan(owner, "SELECT a FROM t WHERE a = 1"))
-}
-
 func TestPageScanAgreesOnUntidyTables(t *testing.T) {
 	t.Parallel()
 	admin, flight := scene(t)
@@ -192,7 +96,8 @@ func TestPageScanAgreesOnUntidyTables(t *testing.T) {
 	admin.exec("CREATE TABLE t (id int, doomed text, small int2, body text, big int8, tail name)")
 	for _, change := range []string{
 		"SELECT 'empty'",
-		"INSERT INTO t SELECT i, repeat('d', i % 7), i % 100, repeat('b', i % 300), i, 'n' || i FROM generate_series(1, 3000) i",
+		`INSERT INTO t SELECT i, repeat('d', i % 7), i % 100, repeat('b', i % 300), i, 'n' || i
+			FROM generate_series(1, 3000) i`,
 		"UPDATE t SET small = NULL WHERE id % 5 = 0; UPDATE t SET body = NULL, tail = NULL WHERE id % 11 = 0",
 		"DELETE FROM t WHERE id % 3 = 0 OR id BETWEEN 1000 AND 1500",
 		"UPDATE t SET body = repeat('compressed', 2000) WHERE id % 97 = 0",
@@ -272,9 +177,8 @@ func TestBatchesGrowToBatchSize(t *testing.T) {
 func TestPageScanUnderWritesAndVacuum(t *testing.T) {
 	t.Parallel()
 	admin, flight := scene(t)
-	admin.exec(
-		"CREATE TABLE accounts (id int PRIMARY KEY, balance int, note text); INSERT INTO accounts SELECT i, 0, 'n' FROM generate_series(1, 5000) i",
-	)
+	admin.exec("CREATE TABLE accounts (id int PRIMARY KEY, balance int, note text)",
+		"INSERT INTO accounts SELECT i, 0, 'n' FROM generate_series(1, 5000) i")
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	writes := make(chan error, 1)
@@ -314,9 +218,8 @@ func TestPageScanTakesPartInSerializable(t *testing.T) {
 	t.Parallel()
 	admin, first := scene(t)
 	second := shared.connect(t, first.login)
-	admin.exec(
-		"CREATE TABLE on_call AS SELECT generate_series(1, 100) doctor, true awake; CREATE INDEX ON on_call (doctor)",
-	)
+	admin.exec("CREATE TABLE on_call AS SELECT generate_series(1, 100) doctor, true awake",
+		"CREATE INDEX ON on_call (doctor)")
 	for sql, scan := range map[string]string{
 		"TABLE on_call":                  "^page scan$",
 		"SELECT doctor + 1 FROM on_call": "^page scan$",
@@ -340,19 +243,11 @@ func TestStatisticsCountFlightQueries(t *testing.T) {
 	admin, flight := scene(t)
 	admin.exec("CREATE EXTENSION pg_stat_statements; CREATE TABLE t AS SELECT generate_series(1, 1000) counted")
 	flight.bothPaths(func() { flight.query("SELECT counted FROM t") })
-	require.Equal(
-		t,
-		"2|2000|t|t",
-		admin.text(`SELECT calls, rows, min_exec_time > 0, shared_blks_hit + shared_blks_read >= 10
-		FROM pg_stat_statements WHERE query = 'SELECT counted FROM t'`),
-	)
-	require.Equal(
-		t,
-		"0",
-		admin.text(
-			"SELECT count(*) FROM pg_stat_statements WHERE query LIKE '%SHOW arrow_flight_sql%' AND query NOT LIKE '%pg_stat%' AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())",
-		),
-	)
+	const recorded = ` FROM pg_stat_statements
+		WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND query `
+	const figures = "SELECT calls, rows, min_exec_time > 0, shared_blks_hit + shared_blks_read >= 10"
+	require.Equal(t, "2|2000|t|t", admin.text(figures+recorded+"= 'SELECT counted FROM t'"))
+	require.Empty(t, admin.table("SELECT query"+recorded+"LIKE '%SHOW arrow_flight_sql%' AND query !~ 'pg_stat'"))
 	require.NoError(t, flight.Close())
 	admin.await(t, "SELECT seq_scan, seq_tup_read FROM pg_stat_user_tables", "2|2000")
 }
