@@ -14,6 +14,8 @@ import (
 
 	"flightbench/adapter/internal/config"
 	"flightbench/adapter/internal/server"
+	"flightbench/adapter/internal/spool"
+	"flightbench/adapter/internal/status"
 )
 
 func main() {
@@ -27,7 +29,7 @@ func main() {
 	}
 	go profileOnSignals()
 	if err := run(os.Stdin); err != nil {
-		log.Fatal(err)
+		log.Fatal("warning: ", err)
 	}
 }
 
@@ -45,9 +47,15 @@ func run(configurations io.Reader) error {
 			first.Version,
 		)
 	}
+	spool.RemoveLeftovers()
 	flight, err := server.Listen(first)
 	if err != nil {
 		return err
+	}
+	if views, err := status.Serve(flight.Sessions()); err != nil {
+		log.Printf("warning: the extension's views will not show the gateway: %v", err)
+	} else {
+		defer func() { _ = views.Close() }()
 	}
 	defer flight.Stop()
 
@@ -66,7 +74,7 @@ func followReloads(decoder *json.Decoder, uri string, flight *server.Server) err
 			return fmt.Errorf("could not read the gateway's configuration: %w", err)
 		}
 		if next.URI != uri {
-			log.Print("arrow_flight_sql.uri has changed")
+			log.Printf("stopped listening on %s, because arrow_flight_sql.uri has changed", uri)
 			return nil
 		}
 		flight.Reload(next)

@@ -4,6 +4,8 @@
 
 MODULE_big = arrow_flight_sql
 OBJS = $(patsubst %.c,%.o,$(wildcard *.c))
+EXTENSION = arrow_flight_sql
+DATA = arrow_flight_sql--1.0.sql
 PGFILEDESC = "arrow_flight_sql - Arrow Flight SQL adapter"
 
 PG_CONFIG ?= pg_config
@@ -19,7 +21,7 @@ PG_CPPFLAGS += -DAFS_SANITIZE
 PG_CFLAGS += -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
 
-# The module defines no SQL functions, so JIT has nothing to inline from it.
+# JIT has nothing to gain from inlining the module.
 override with_llvm = no
 
 PGXS := $(shell $(PG_CONFIG) --pgxs)

@@ -34,6 +34,7 @@ char *afs_socket_directory;
 int afs_max_sessions;
 int afs_memory_megabytes;
 int afs_stall_timeout;
+int afs_total_spool_megabytes;
 int afs_spool_limit_kilobytes;
 int afs_max_batch_rows;
 int afs_batch_kilobytes;
@@ -65,7 +66,8 @@ static void
 define_gateway_settings(void)
 {
 	DefineCustomStringVariable("arrow_flight_sql.uri", "Where to listen for Flight SQL clients.",
-							   "grpc://HOST:PORT, or grpc+tls://HOST:PORT to use the ssl_* files.",
+							   "grpc://HOST:PORT, or grpc+tls://HOST:PORT to use the ssl_* files. "
+							   "Empty turns Flight SQL off.",
 							   &afs_uri, "grpc://127.0.0.1:15432", PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomStringVariable("arrow_flight_sql.gateway_path", "The gateway executable.",
 							   "Empty means arrow_flight_sql_gateway beside the library.",
@@ -82,11 +84,15 @@ define_gateway_settings(void)
 	DefineCustomIntVariable("arrow_flight_sql.max_sessions", "The most Flight sessions at a time.",
 							"-1 means three quarters of max_connections.", &afs_max_sessions, -1,
 							-1, INT_MAX, PGC_SIGHUP, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("arrow_flight_sql.stall_timeout",
-							"How long a client may stop reading or writing in mid-stream.",
-							"Then its result spills to disk, or its upload is ended. -1 means never.",
-							&afs_stall_timeout, 60, -1, INT_MAX, PGC_SIGHUP, GUC_UNIT_S, NULL, NULL,
-							NULL);
+	DefineCustomIntVariable("arrow_flight_sql.total_spool_limit",
+							"How much of their results all sessions together may spill to disk.",
+							"-1 means no limit.", &afs_total_spool_megabytes, 8 * 1024, -1, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_MB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"arrow_flight_sql.stall_timeout",
+		"How long a client may stop reading or writing in mid-stream.",
+		"Then its result spills to disk, or its upload is ended. -1 means never.",
+		&afs_stall_timeout, 60, -1, INT_MAX, PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
 	DefineCustomStringVariable("arrow_flight_sql.version", "The adapter's version.", NULL, &version,
 							   AFS_VERSION, PGC_INTERNAL, GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE,
 							   NULL, NULL, NULL);
@@ -116,8 +122,8 @@ define_session_settings(void)
 							GUC_UNIT_S | GUC_REPORT, NULL, NULL, NULL);
 	DefineCustomIntVariable("arrow_flight_sql.spool_limit",
 							"How much of its results a session may spill to disk.",
-							"-1 means no limit.", &afs_spool_limit_kilobytes, 1024 * 1024, -1, INT_MAX, PGC_SUSET,
-							GUC_UNIT_KB | GUC_REPORT, NULL, NULL, NULL);
+							"-1 means no limit.", &afs_spool_limit_kilobytes, 1024 * 1024, -1,
+							INT_MAX, PGC_SUSET, GUC_UNIT_KB | GUC_REPORT, NULL, NULL, NULL);
 	/* The gateway sets this with each session option, and so learns which ones a rollback undid. */
 	DefineCustomIntVariable("arrow_flight_sql.option_serial", "Counts changes of session options.",
 							NULL, &option_serial, 0, 0, INT_MAX, PGC_USERSET,

@@ -21,12 +21,17 @@
 #define AFS_MESSAGE_SESSION_STATE 'T'
 #define AFS_MESSAGE_SHARES_OFFERED 'P'
 
+/* In the data directory, where backups leave them out. The gateway's package status agrees. */
+#define AFS_STATUS_SOCKET "pg_stat_tmp/arrow_flight_sql.socket"
+#define AFS_SUPERVISOR_FILE "pg_stat_tmp/arrow_flight_sql.supervisor"
+
 extern char *afs_uri;
 extern char *afs_gateway_path;
 extern char *afs_socket_directory;
 extern int afs_max_sessions;
 extern int afs_memory_megabytes;
 extern int afs_stall_timeout;
+extern int afs_total_spool_megabytes;
 extern int afs_spool_limit_kilobytes;
 extern int afs_max_batch_rows;
 extern int afs_batch_kilobytes;

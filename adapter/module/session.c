@@ -32,8 +32,6 @@
 #include "session.h"
 
 static post_parse_analyze_hook_type next_hook;
-static struct config_generic *role_setting;
-static struct config_string *encoding_setting;
 static GucStringCheckHook next_encoding_check;
 
 static struct config_generic **
@@ -181,24 +179,30 @@ session_check_encoding(char **value, void **extra, GucSource source)
 void
 afs_session_begin(void)
 {
-	/* The gateway must know at all times whether a lost session had changed its role. */
-	role_setting->flags |= GUC_REPORT;
-	next_encoding_check = encoding_setting->check_hook;
-	encoding_setting->check_hook = session_check_encoding;
+	int count;
+	struct config_generic **settings = session_all_settings(&count);
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *name = settings[i]->name;
+
+		/* The gateway must know whether a lost session had changed its role, and how to spill. */
+		if (strcmp(name, "role") == 0 || strcmp(name, "temp_file_limit") == 0 ||
+			strcmp(name, "log_temp_files") == 0)
+			settings[i]->flags |= GUC_REPORT;
+		else if (strcmp(name, "client_encoding") == 0)
+		{
+			struct config_string *encoding = (struct config_string *) settings[i];
+
+			next_encoding_check = encoding->check_hook;
+			encoding->check_hook = session_check_encoding;
+		}
+	}
 }
 
 void
 afs_session_init(void)
 {
-	int count;
-	struct config_generic **settings = session_all_settings(&count);
-
-	for (int i = 0; i < count; i++)
-		if (strcmp(settings[i]->name, "role") == 0)
-			role_setting = settings[i];
-		else if (strcmp(settings[i]->name, "client_encoding") == 0)
-			encoding_setting = (struct config_string *) settings[i];
-
 	next_hook = post_parse_analyze_hook;
 	post_parse_analyze_hook = session_hook;
 }

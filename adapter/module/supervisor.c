@@ -46,6 +46,7 @@ typedef struct Gateway
 	int config_fd; /* its standard input; -1 once it has been told to stop */
 	int log_fd;    /* its standard error */
 	StringInfoData partial_line;
+	char last_warning[1024];
 } Gateway;
 
 PGDLLEXPORT void afs_supervisor_main(Datum unused);
@@ -98,7 +99,7 @@ supervisor_exec(char *path, int config_fd, int log_fd)
 		execve(path, arguments, environment);
 	}
 	dprintf(STDERR_FILENO,
-			"could not run the gateway \"%s\": %s; install it there, or set "
+			"warning: could not run the gateway \"%s\": %s; install it there, or set "
 			"arrow_flight_sql.gateway_path\n",
 			path, strerror(errno));
 	_exit(127);
@@ -128,6 +129,7 @@ supervisor_start(Gateway *gateway)
 	/* A gateway that has stopped reading must not be able to block a shutdown. */
 	(void) pg_set_noblock(gateway->config_fd);
 	initStringInfo(&gateway->partial_line);
+	gateway->last_warning[0] = '\0';
 }
 
 static void
@@ -154,6 +156,7 @@ supervisor_send_config(Gateway *gateway)
 					 PostPortNumber, max_sessions, afs_stall_timeout, AuthenticationTimeout);
 	appendStringInfo(&json, ",\"postmaster_pid\":%d,\"memory_limit\":%d", (int) PostmasterPid,
 					 afs_memory_megabytes);
+	appendStringInfo(&json, ",\"total_spool_limit\":%d", afs_total_spool_megabytes);
 	supervisor_append_text(&json, "version", AFS_VERSION);
 	supervisor_append_text(&json, "secret", afs_secret);
 	supervisor_append_text(&json, "uri", afs_uri);
@@ -185,7 +188,11 @@ supervisor_relay_log(Gateway *gateway)
 			continue;
 		}
 		if (strncmp(line->data, warning, strlen(warning)) == 0)
+		{
+			strlcpy(gateway->last_warning, line->data + strlen(warning),
+					sizeof(gateway->last_warning));
 			ereport(WARNING, errmsg("arrow_flight_sql: %s", line->data + strlen(warning)));
+		}
 		else
 			ereport(LOG, errmsg("arrow_flight_sql: %s", line->data));
 		resetStringInfo(line);
@@ -270,17 +277,50 @@ supervisor_watch(Gateway *gateway)
 	return status;
 }
 
+/* Writes the supervisor's line for status.c. last_error is NULL until a gateway has failed. */
+static void
+supervisor_publish(int restarts, char *last_error)
+{
+	StringInfoData line;
+	FILE *file = AllocateFile(AFS_SUPERVISOR_FILE, "w");
+
+	/* Only the extension's view would miss it. */
+	if (file == NULL)
+		return;
+	initStringInfo(&line);
+	appendStringInfo(&line, "0 {\"restarts\":%d", restarts);
+	if (last_error != NULL)
+	{
+		for (char *c = last_error; *c != '\0'; c++)
+			*c = IS_HIGHBIT_SET(*c) ? '?' : *c;
+		supervisor_append_text(&line, "last_error", last_error);
+	}
+	fprintf(file, "%s}\n", line.data);
+	FreeFile(file);
+}
+
+/* A reload ends the wait, so a corrected setting takes effect at once. */
+static void
+supervisor_wait(long milliseconds)
+{
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, milliseconds,
+					 PG_WAIT_EXTENSION);
+	(void) supervisor_handle_signals();
+}
+
 void
 afs_supervisor_main(Datum unused pg_attribute_unused())
 {
 	MemoryContext attempt =
 		AllocSetContextCreate(TopMemoryContext, "arrow_flight_sql gateway", ALLOCSET_SMALL_SIZES);
 	long backoff_ms = FIRST_BACKOFF_MS;
+	int restarts = 0;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	BackgroundWorkerUnblockSignals();
 	MemoryContextSwitchTo(attempt);
+	supervisor_publish(restarts, NULL);
 
 	while (!supervisor_server_is_stopping())
 	{
@@ -289,19 +329,26 @@ afs_supervisor_main(Datum unused pg_attribute_unused())
 		int status;
 
 		MemoryContextReset(attempt);
+		if (afs_uri[0] == '\0')
+		{
+			supervisor_wait(LONGEST_BACKOFF_MS);
+			continue;
+		}
 		supervisor_start(&gateway);
 		status = supervisor_watch(&gateway);
-		if (supervisor_server_is_stopping())
-			break;
+		/* A gateway ends well when the server stops, or when arrow_flight_sql.uri has changed. */
+		if (status == 0 || supervisor_server_is_stopping())
+			continue;
 
 		if (TimestampDifferenceExceeds(started, GetCurrentTimestamp(), HEALTHY_AFTER_MS))
 			backoff_ms = FIRST_BACKOFF_MS;
 		ereport(LOG, errmsg("arrow_flight_sql: the gateway stopped (%s); restarting it in %ld ms",
 							wait_result_to_str(status), backoff_ms));
-		/* A reload ends the wait, so a corrected setting takes effect at once. */
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, backoff_ms,
-						 PG_WAIT_EXTENSION);
-		(void) supervisor_handle_signals();
+		/* A gateway that gives up says why. */
+		supervisor_publish(++restarts, WIFEXITED(status) && gateway.last_warning[0] != '\0'
+										   ? gateway.last_warning
+										   : wait_result_to_str(status));
+		supervisor_wait(backoff_ms);
 		backoff_ms = Min(backoff_ms * 2, LONGEST_BACKOFF_MS);
 	}
 

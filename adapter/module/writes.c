@@ -8,13 +8,14 @@
 
 #include "access/xact.h"
 #include "libpq/libpq.h"
+#include "utils/guc.h"
 
 #include "arrow_flight_sql.h"
 #include "compat.h"
 #include "writes.h"
 
 /* A result of this size waits in the gateway's memory, whatever spool_limit is. */
-#define SMALL_RESULT_BYTES (1024 * 1024)
+#define SMALL_RESULT_KILOBYTES 1024
 
 static TransactionId transaction_at_begin;
 static CommandId command_at_begin;
@@ -61,16 +62,18 @@ writes_report(void)
 void
 afs_writes_before_batch(size_t result_bytes)
 {
+	/* As an unsigned number, -1 is the largest limit. */
+	size_t kilobytes = Min((size_t) afs_spool_limit_kilobytes, (size_t) temp_file_limit);
+
 	writes_report();
 	acknowledged |= !reported;
 
 	/* The gateway could only cancel the statement, and a cancel would race the commit. */
-	if (!acknowledged && afs_spool_limit_kilobytes >= 0 &&
-		result_bytes > Max((size_t) afs_spool_limit_kilobytes * 1024, SMALL_RESULT_BYTES))
+	if (!acknowledged && result_bytes / 1024 > Max(kilobytes, SMALL_RESULT_KILOBYTES))
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("the result of a statement that writes must fit in "
-					   "arrow_flight_sql.spool_limit (%d kB)",
-					   afs_spool_limit_kilobytes),
+					   "arrow_flight_sql.spool_limit and temp_file_limit (%zu kB)",
+					   kilobytes),
 				errhint("Return fewer rows or columns, or raise the limit."));
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -85,6 +86,7 @@ func TestAGatewayThatCannotStartIsExplainedAndRetried(t *testing.T) {
 	t.Parallel()
 	requireRetries := func(t *testing.T, server *cluster, explanation string) {
 		server.awaitLog(t, explanation)
+		require.Regexp(t, "WARNING: .*"+regexp.QuoteMeta(explanation), server.log())
 		server.awaitLog(t, "restarting it in 500 ms")
 		require.True(t, server.acceptsSQL())
 	}

@@ -15,6 +15,7 @@ import (
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/spool"
 	"flightbench/adapter/internal/sqlstate"
 )
 
@@ -29,15 +30,21 @@ type Config struct {
 	MaxSessions int
 	// StallTimeout is zero for never.
 	StallTimeout time.Duration
+	// TotalSpoolLimit is in bytes.
+	TotalSpoolLimit int64
 }
 
 // Manager holds all of a gateway's sessions. It is their session.Host.
 type Manager struct {
+	disk spool.Disk
+	sent session.Traffic
+
 	// mu also guards every entry and every Peer. A session's own lock may be taken under it.
 	mu     sync.Mutex
 	config Config
 	// backends counts sessions' backends, workers, and logins that are under way.
 	backends int
+	logins   int64
 	byID     map[string]*entry
 	byToken  map[digest]*entry
 	// suspended are the sessions with a token and no connection, oldest first.
@@ -70,6 +77,7 @@ func (m *Manager) Configure(config Config) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.config = config
+	m.disk.SetLimit(config.TotalSpoolLimit)
 }
 
 // StallTimeout is zero for never.
@@ -101,6 +109,7 @@ func (m *Manager) open(ctx context.Context, peer *Peer, login backend.Login, e *
 	defer m.mu.Unlock()
 	e.Session, e.peers = session.New(m, login, conn), map[*Peer]struct{}{}
 	m.byID[e.ID()] = e
+	m.logins++
 	if e.byPassword {
 		peer.byPassword[e.key] = e
 	} else {

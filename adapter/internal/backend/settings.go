@@ -8,12 +8,13 @@ import (
 
 // Settings are those that PostgreSQL reports whenever they change.
 type Settings struct {
-	ServerVersion           string
-	HotStandby              bool
-	SessionTimeout          time.Duration // zero for never
-	SpoolLimit              int64         // in bytes
-	Compression             string
-	ScanWorkers, Partitions int
+	ServerVersion  string
+	HotStandby     bool
+	SessionTimeout time.Duration // zero for never
+	// These three are in bytes.
+	SpoolLimit, TempFileLimit, LogTempFiles int64
+	Compression                             string
+	ScanWorkers, Partitions                 int
 	// Backslashes is set where standard_conforming_strings is off.
 	Backslashes bool
 	// OptionSerial numbers the last change of a session option that has not been rolled back.
@@ -43,10 +44,11 @@ func (s *Settings) update(name, value string) {
 	case "arrow_flight_sql.session_timeout":
 		s.SessionTimeout = time.Duration(max(number, 0)) * time.Second
 	case "arrow_flight_sql.spool_limit":
-		s.SpoolLimit = number << 10
-		if number < 0 {
-			s.SpoolLimit = math.MaxInt64
-		}
+		s.SpoolLimit = kilobytes(number)
+	case "temp_file_limit":
+		s.TempFileLimit = kilobytes(number)
+	case "log_temp_files":
+		s.LogTempFiles = kilobytes(number)
 	case "arrow_flight_sql.compression":
 		s.Compression = value
 	case "arrow_flight_sql.scan_workers":
@@ -56,4 +58,12 @@ func (s *Settings) update(name, value string) {
 	case "standard_conforming_strings":
 		s.Backslashes = value == "off"
 	}
+}
+
+// kilobytes takes -1 for a size that is never reached.
+func kilobytes(setting int64) int64 {
+	if setting < 0 {
+		return math.MaxInt64
+	}
+	return setting << 10
 }

@@ -3,6 +3,7 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"net/netip"
 	"net/url"
 	"path/filepath"
@@ -25,6 +26,7 @@ type Config struct {
 	URI                   string  `json:"uri"`
 	MaxSessions           int     `json:"max_sessions"`
 	MemoryLimitMegabytes  int     `json:"memory_limit"`
+	TotalSpoolMegabytes   int64   `json:"total_spool_limit"`
 	StallTimeout          Seconds `json:"stall_timeout"`
 	AuthenticationTimeout Seconds `json:"authentication_timeout"`
 
@@ -38,6 +40,14 @@ type Config struct {
 	KeyFile       string `json:"ssl_key_file"`
 	MinTLSVersion string `json:"ssl_min_protocol_version"`
 	MaxTLSVersion string `json:"ssl_max_protocol_version"`
+}
+
+// TotalSpoolLimit is in bytes.
+func (c Config) TotalSpoolLimit() int64 {
+	if c.TotalSpoolMegabytes < 0 {
+		return math.MaxInt64
+	}
+	return c.TotalSpoolMegabytes << 20
 }
 
 // Seconds is a timeout setting. Zero or less means never.

@@ -82,12 +82,13 @@ func readHeaders(ctx context.Context) (presented, error) {
 
 // authenticate keeps the connection from sending much until it knows the caller.
 func (s *Server) authenticate(stream grpc.ServerStream, isHandshake bool) (caller, error) {
-	entrance := connectionOf(stream.Context()).gate
-	defer entrance.hold()()
+	conn := connectionOf(stream.Context())
+	defer conn.gate.hold()()
 	from, err := s.identify(stream, isHandshake)
 	from.sessions = s.sessions
 	if err == nil {
-		entrance.openForGood()
+		conn.gate.openForGood()
+		conn.leaveStrangers()
 	}
 	return from, err
 }

@@ -24,6 +24,7 @@ var noColumns = &frame.Description{}
 // resultStream is a statement.Reader that writes to a DoGet.
 type resultStream struct {
 	stream  flight.FlightService_DoGetServer
+	owner   *session.Session
 	builder flatbuffers.Builder
 	// compressor, if set, comes between Batch and send.
 	compressor *compress.Stream
@@ -47,6 +48,7 @@ func (r *resultStream) send(batch frame.Batch, body mem.Buffer) error {
 	front := make([]byte, 0, len(header)+framing)
 	front = protowire.AppendBytes(protowire.AppendTag(front, dataHeaderField, protowire.BytesType), header)
 	front = protowire.AppendVarint(protowire.AppendTag(front, dataBodyField, protowire.BytesType), uint64(body.Len()))
+	r.owner.CountSent(batch.Rows, int64(len(front)+body.Len()))
 	return r.stream.SendMsg(encodedMessage{mem.SliceBuffer(front), body})
 }
 
@@ -60,11 +62,12 @@ func compressionOf(ctx context.Context, owner *session.Session) (compress.Mode, 
 }
 
 func fetch(id session.ID, stream flight.FlightService_DoGetServer) error {
-	ctx, reader := stream.Context(), &resultStream{stream: stream}
+	ctx := stream.Context()
 	owner, err := callerOf(ctx).owner(id, "ticket")
 	if err != nil {
 		return err
 	}
+	reader := &resultStream{stream: stream, owner: owner}
 	if id == owner.EmptyTicket() {
 		return reader.Schema(noColumns)
 	}

@@ -47,12 +47,13 @@ var errStopping = sqlstate.Errorf(sqlstate.AdminShutdown, "the Flight SQL gatewa
 
 // Server serves Flight SQL on one address.
 type Server struct {
-	listener net.Listener
-	grpc     *grpc.Server
-	sessions *auth.Manager
-	useTLS   bool
-	budget   upload.Budget
-	stopping chan struct{}
+	listener  net.Listener
+	grpc      *grpc.Server
+	sessions  *auth.Manager
+	useTLS    bool
+	budget    upload.Budget
+	stopping  chan struct{}
+	strangers strangers
 	// window is fixed when gRPC starts.
 	window int32
 
@@ -127,6 +128,7 @@ func (s *Server) apply(settings config.Config) error {
 	s.target.Store(&target)
 	s.sessions.Configure(auth.Config{
 		Target: target, MaxSessions: settings.MaxSessions, StallTimeout: settings.StallTimeout.Duration(),
+		TotalSpoolLimit: settings.TotalSpoolLimit(),
 	})
 	s.config.Store(&settings)
 	if s.useTLS {
@@ -164,6 +166,9 @@ func (s *Server) Reload(settings config.Config) {
 		log.Printf("warning: the gateway's configuration was not fully reloaded: %v", err)
 	}
 }
+
+// Sessions are all that the server has.
+func (s *Server) Sessions() *auth.Manager { return s.sessions }
 
 // Serve returns after Stop, or if the listener fails.
 func (s *Server) Serve() error { return s.grpc.Serve(s.listener) }

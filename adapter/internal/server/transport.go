@@ -26,6 +26,8 @@ type connection struct {
 	loginDeadline *time.Timer
 	gate          *gate
 	link          *compress.Link
+	// leaveStrangers is due once the connection has logged in or closed.
+	leaveStrangers func()
 }
 
 // peerInfo carries a connection to its calls, in the one place that gRPC leaves for that.
@@ -54,6 +56,7 @@ func (c peerConn) Read(buffer []byte) (int, error) {
 func (c peerConn) Close() error {
 	c.gate.openForGood()
 	c.loginDeadline.Stop()
+	c.leaveStrangers()
 	c.peer.Close()
 	return c.Conn.Close()
 }
@@ -66,8 +69,10 @@ func (t transport) security() credentials.TransportCredentials {
 }
 
 func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	leaveStrangers := t.server.strangers.admit(raw)
 	secured, info, err := t.security().ServerHandshake(raw)
 	if err != nil {
+		leaveStrangers()
 		return nil, nil, err
 	}
 	origin := backend.Origin{Address: raw.RemoteAddr().(*net.TCPAddr).AddrPort()}
@@ -82,7 +87,7 @@ func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo
 			entrance.openForGood()
 		}
 	})
-	shared := connection{peer, deadline, entrance, compress.NewLink(raw)}
+	shared := connection{peer, deadline, entrance, compress.NewLink(raw), leaveStrangers}
 	return peerConn{secured, shared}, peerInfo{info, shared}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"flightbench/adapter/internal/frame"
 	"flightbench/adapter/internal/parallel"
 	"flightbench/adapter/internal/parameters"
+	"flightbench/adapter/internal/spool"
 	"flightbench/adapter/internal/statement"
 )
 
@@ -108,8 +109,10 @@ func (s *Session) offer(scan *parallel.Scan, prepared *backend.Statement) Answer
 }
 
 func (s *Session) statementOptions() statement.Options {
+	settings := s.conn.Settings()
+	limits := spool.Limits{Disk: min(settings.SpoolLimit, settings.TempFileLimit), LogFrom: settings.LogTempFiles}
 	return statement.Options{
-		Spooled: &s.spooled, SpoolLimit: s.conn.Settings().SpoolLimit, StallTimeout: s.host.StallTimeout(), Log: s.Log,
+		Spooled: &s.spooled, SpoolLimits: limits, Owner: s, StallTimeout: s.host.StallTimeout(),
 	}
 }
 

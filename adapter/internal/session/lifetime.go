@@ -93,7 +93,7 @@ func (s *Session) suspend() {
 func (s *Session) closeBackends(cause error) {
 	s.mu.Lock()
 	workers := s.workers
-	s.workers = s.newPool(s.database)
+	s.workers, s.pid = s.newPool(s.database), 0
 	s.mu.Unlock()
 	workers.Close(cause)
 	if s.conn != nil {
@@ -120,7 +120,7 @@ func (s *Session) resume(ctx context.Context) error {
 		s.End(err)
 		return err
 	}
-	s.conn, s.saved = conn, nil
+	s.adopt(conn)
 	if len(lost) > 0 {
 		s.leaveUnreported(sqlstate.Errorf(sqlstate.ObjectNotInPrerequisiteState,
 			"the client's connection was closed, so the session has lost: %s", strings.Join(lost, ", ")))

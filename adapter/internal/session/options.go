@@ -123,7 +123,7 @@ func (s *Session) switchDatabase(ctx context.Context, database string) error {
 	clear(s.handles)
 	s.mu.Unlock()
 	s.closeBackends(sqlstate.Errorf(sqlstate.TransactionRollback, "the session has switched to another catalog"))
-	s.conn = conn
+	s.adopt(conn)
 	return nil
 }
 

@@ -40,7 +40,9 @@ func scripted(t *testing.T, spoolLimit int, test func(*scene)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scene{T: t, server: backendtest.NewServer(), manager: auth.NewManager()}
 		s.server.SpoolLimit = spoolLimit << 10
-		s.manager.Configure(auth.Config{Target: s.server.Target(), MaxSessions: 4, StallTimeout: stallTimeout})
+		s.manager.Configure(auth.Config{
+			Target: s.server.Target(), MaxSessions: 4, StallTimeout: stallTimeout, TotalSpoolLimit: 1 << 40,
+		})
 		defer s.server.Close()
 		defer s.manager.Shutdown(session.ErrClosed)
 		s.logIn()

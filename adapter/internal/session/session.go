@@ -23,6 +23,9 @@ type Host interface {
 	DialWorker(ctx context.Context, login backend.Login) (*backend.Conn, error)
 	// StallTimeout is zero for never.
 	StallTimeout() time.Duration
+	// Disk and Sent count for all sessions together.
+	Disk() *spool.Disk
+	Sent() *Traffic
 	// Ended is called once, as the session ends and before its backend is closed.
 	Ended(ended *Session, cause error)
 }
@@ -54,6 +57,7 @@ type Session struct {
 	emptyTicket ID
 	queue       queue
 	spooled     spool.Usage
+	sent        Traffic
 	// closed is closed when the session has ended and its backend has gone.
 	closed chan struct{}
 
@@ -61,6 +65,7 @@ type Session struct {
 	ended       error
 	connections int
 	database    string
+	pid         int
 	workers     *parallel.Pool
 	// These two are as of when the backend was last released.
 	inTransaction bool
@@ -86,11 +91,19 @@ type Session struct {
 func New(host Host, login backend.Login, conn *backend.Conn) *Session {
 	s := &Session{
 		host: host, id: rand.Text()[:idLength], login: login, loginIdentity: conn.Settings().Identity,
-		closed: make(chan struct{}), database: login.Database, settings: conn.Settings(), conn: conn,
+		closed: make(chan struct{}), database: login.Database, settings: conn.Settings(),
 		tickets: map[ID]*ticket{}, handles: map[ID]Prepared{},
 	}
 	s.emptyTicket, s.workers = s.newID(), s.newPool(login.Database)
+	s.spooled.Disk = host.Disk()
+	s.adopt(conn)
 	return s
+}
+
+func (s *Session) adopt(conn *backend.Conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conn, s.saved, s.pid = conn, nil, conn.PID()
 }
 
 func (s *Session) newID() ID { return ID(s.id + rand.Text()) }

@@ -17,7 +17,7 @@ const (
 	lengthsSize = 8
 )
 
-// file is a temporary file of messages. It has no name, so it is gone when the gateway is.
+// file is a temporary file of messages. It keeps its name, so that pg_ls_tmpdir() and du show it.
 type file struct {
 	*os.File
 	written, read int64
@@ -29,10 +29,6 @@ func createFile() (*file, error) {
 	}
 	created, err := os.CreateTemp(directory, namePrefix)
 	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(created.Name()); err != nil {
-		_ = created.Close()
 		return nil, err
 	}
 	return &file{File: created}, nil

@@ -3,7 +3,9 @@
 package spool
 
 import (
-	"sync/atomic"
+	"fmt"
+	"log"
+	"os"
 
 	"google.golang.org/grpc/mem"
 )
@@ -25,20 +27,29 @@ type Message struct {
 
 func (m Message) cost() int64 { return int64(messageOverhead + len(m.Header) + m.Body.Len()) }
 
-// Usage counts what all the spools of one session hold.
-type Usage struct{ memory, disk atomic.Int64 }
+// Limits are in bytes.
+type Limits struct {
+	// Disk is how much the session's files may hold together.
+	Disk int64
+	// LogFrom is the size from which a file is logged as it is removed.
+	LogFrom int64
+}
 
 // Spool is a queue of messages. Its caller does the locking.
 type Spool struct {
-	usage *Usage
+	usage  *Usage
+	limits Limits
+	owner  fmt.Stringer
 	// The messages in memory are always older than those in files.
 	memory      []Message
 	memoryBytes int64
 	files       []*file
 }
 
-// New returns an empty spool that charges usage.
-func New(usage *Usage) *Spool { return &Spool{usage: usage} }
+// New returns an empty spool that charges usage. The log names its owner.
+func New(usage *Usage, limits Limits, owner fmt.Stringer) *Spool {
+	return &Spool{usage: usage, limits: limits, owner: owner}
+}
 
 // Empty reports whether there is nothing to take.
 func (s *Spool) Empty() bool { return len(s.memory) == 0 && len(s.files) == 0 }
@@ -62,27 +73,32 @@ func (s *Spool) chargeMemory(bytes int64) {
 	s.usage.memory.Add(bytes)
 }
 
-// Write queues a message on disk, unless that would take the session's files past limit bytes. If
-// it reports true, it has freed the message. After an error the spool can only be cleared.
-func (s *Spool) Write(message Message, limit int64) (bool, error) {
+// Write queues a message on disk, unless that would pass a limit. If it reports true, it has freed the
+// message. After an error the spool can only be cleared.
+func (s *Spool) Write(message Message) (bool, error) {
 	size := storedSize(message)
-	if s.usage.disk.Load()+size > limit {
+	if !s.usage.reserve(size, s.limits.Disk) {
 		return false, nil
 	}
+	if err := s.appendToFile(message); err != nil {
+		s.usage.free(size)
+		return false, err
+	}
+	message.Body.Free()
+	return true, nil
+}
+
+func (s *Spool) appendToFile(message Message) error {
 	// Space comes back only when a whole file has been read, so the limit is spread over several.
-	if len(s.files) == 0 || s.files[len(s.files)-1].written >= limit/16 {
+	fileBytes := min(s.limits.Disk, s.usage.Disk.limit.Load()) / 16
+	if len(s.files) == 0 || s.files[len(s.files)-1].written >= fileBytes {
 		next, err := createFile()
 		if err != nil {
-			return false, err
+			return err
 		}
 		s.files = append(s.files, next)
 	}
-	if err := s.files[len(s.files)-1].append(message); err != nil {
-		return false, err
-	}
-	s.usage.disk.Add(size)
-	message.Body.Free()
-	return true, nil
+	return s.files[len(s.files)-1].append(message)
 }
 
 // Take removes the oldest message from a spool that is not empty.
@@ -102,8 +118,12 @@ func (s *Spool) Take() (Message, error) {
 }
 
 func (s *Spool) closeOldestFile() {
-	s.usage.disk.Add(-s.files[0].written)
-	_ = s.files[0].Close()
+	oldest := s.files[0]
+	_, _ = oldest.Close(), os.Remove(oldest.Name())
+	s.usage.free(oldest.written)
+	if oldest.written >= s.limits.LogFrom {
+		log.Printf("temporary file: path %q, size %d, of %s", oldest.Name(), oldest.written, s.owner)
+	}
 	s.files = s.files[1:]
 }
 

@@ -3,6 +3,7 @@ package spool
 import (
 	"bytes"
 	"flag"
+	"math"
 	"os"
 	"testing"
 
@@ -16,9 +17,11 @@ func init() { _ = flag.Set("rapid.seed", "20240229") }
 func TestASpoolIsAQueueWithinItsLimits(t *testing.T) {
 	t.Chdir(t.TempDir())
 	rapid.Check(t, func(t *rapid.T) {
-		var usage Usage
+		usage := Usage{Disk: new(Disk)}
 		var queued [][]byte
-		spool, limit := New(&usage), rapid.Int64Range(0, 4<<20).Draw(t, "limit")
+		limit, total := rapid.Int64Range(0, 4<<20).Draw(t, "limit"), rapid.Int64Range(0, 4<<20).Draw(t, "total")
+		usage.Disk.SetLimit(total)
+		spool := New(&usage, Limits{Disk: limit, LogFrom: math.MaxInt64}, nil)
 		for step := range byte(40) {
 			if rapid.IntRange(0, 2).Draw(t, "action") == 0 && len(queued) > 0 {
 				taken, err := spool.Take()
@@ -31,7 +34,7 @@ func TestASpoolIsAQueueWithinItsLimits(t *testing.T) {
 				accepted := spool.Keep(message, false)
 				if !accepted {
 					var err error
-					accepted, err = spool.Write(message, limit)
+					accepted, err = spool.Write(message)
 					require.NoError(t, err)
 				}
 				if accepted {
@@ -40,12 +43,13 @@ func TestASpoolIsAQueueWithinItsLimits(t *testing.T) {
 			}
 			require.Equal(t, len(queued) == 0, spool.Empty())
 			require.LessOrEqual(t, usage.memory.Load(), int64(sessionMemory))
-			require.LessOrEqual(t, usage.disk.Load(), limit)
+			require.LessOrEqual(t, usage.Spilled(), min(limit, total))
+			require.Equal(t, usage.Spilled(), usage.Disk.Used())
 		}
+		spool.Clear()
 		names, _ := os.ReadDir(directory)
 		require.Empty(t, names)
-		spool.Clear()
 		require.Zero(t, usage.memory.Load())
-		require.Zero(t, usage.disk.Load())
+		require.Zero(t, usage.Spilled())
 	})
 }

@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"log"
 	"time"
 
 	"google.golang.org/grpc/mem"
@@ -15,8 +16,8 @@ import (
 const fullBatchBytes = 1 << 20
 
 var errOverLimit = sqlstate.Errorf(sqlstate.ConfigurationLimitExceeded,
-	"the result did not fit in arrow_flight_sql.spool_limit: "+
-		"read each result before the session's next call, return fewer rows, or raise the limit")
+	"the result did not fit in arrow_flight_sql.spool_limit, arrow_flight_sql.total_spool_limit or "+
+		"temp_file_limit: read each result before the session's next call, return fewer rows, or raise the limit")
 
 // sink is the side of a Statement that the backend sees.
 type sink Statement
@@ -82,7 +83,7 @@ func (s *Statement) spill(message spool.Message) bool {
 	if s.apply(shortage, nil)&spill == 0 {
 		return false
 	}
-	written, err := s.spool.Write(message, s.options.SpoolLimit)
+	written, err := s.spool.Write(message)
 	if err != nil {
 		s.overflow(diskFailed, sqlstate.Errorf(sqlstate.DiskFull, "the result could not spill to disk: %v", err))
 	} else if !written {
@@ -95,7 +96,7 @@ func (s *Statement) overflow(e event, cause error) {
 	if s.apply(e, cause)&drop == 0 {
 		return
 	}
-	s.options.Log("dropped a result", cause)
+	log.Printf("dropped a result of %s: %s", s.options.Owner, sqlstate.Message(cause))
 	if s.state.Phase == Draining && s.state.Effect != PureRead {
 		s.dropped = sqlstate.Errorf(sqlstate.Of(cause),
 			"the statement runs to its end and takes effect, but its rows were dropped: %s", sqlstate.Message(cause))
@@ -107,5 +108,7 @@ func (s *Statement) awaitRoom() {
 	if left, limited := s.untilStall(); limited && left > 0 {
 		defer time.AfterFunc(left, s.wake).Stop()
 	}
+	s.blocked = true
 	s.changed.Wait()
+	s.blocked = false
 }

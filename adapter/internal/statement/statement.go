@@ -6,6 +6,7 @@ package statement
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -31,15 +32,15 @@ type Source func(ctx context.Context, sink backend.Sink) (int64, error)
 
 // Options are what a statement needs from its session.
 type Options struct {
-	// Spooled counts what all of the session's results hold, and SpoolLimit bounds the part on disk.
-	Spooled    *spool.Usage
-	SpoolLimit int64
+	// Spooled counts what all of the session's results hold.
+	Spooled     *spool.Usage
+	SpoolLimits spool.Limits
+	// Owner names the session in the server's log.
+	Owner fmt.Stringer
 	// StallTimeout is how long the reader may take nothing before the result spills. Zero is for ever.
 	StallTimeout time.Duration
 	// Stop ends a pure read at its next row, with no error. It is nil where a cancel does no harm.
 	Stop func()
-	// Log writes to the server's log.
-	Log func(event string, cause error)
 }
 
 // Answer is what GetFlightInfo tells the client.
@@ -66,6 +67,8 @@ type Statement struct {
 	// early is the answer, if it came before the statement's end.
 	early   *Answer
 	reading bool
+	// blocked is set while a batch waits for room.
+	blocked bool
 	// waitingSince is when the statement was answered, or its reader last took a batch.
 	waitingSince time.Time
 	// dropped is why the rows are thrown away. The reader gets it in their place.
@@ -78,7 +81,8 @@ type Statement struct {
 
 // New returns a statement that is about to be run.
 func New(initial State, options Options) *Statement {
-	s := &Statement{options: options, state: initial, spool: spool.New(options.Spooled), waitingSince: time.Now()}
+	s := &Statement{options: options, state: initial, waitingSince: time.Now()}
+	s.spool = spool.New(options.Spooled, options.SpoolLimits, options.Owner)
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.changed.L = &s.mu
 	return s
@@ -187,3 +191,10 @@ func (s *Statement) Abandon(cause error) { s.notify(readerGone, cause) }
 
 // Disconnect says that the client has gone, and its transaction with it.
 func (s *Statement) Disconnect(cause error) { s.notify(clientGone, cause) }
+
+// WaitsForReader reports whether the statement cannot go on until its client reads.
+func (s *Statement) WaitsForReader() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.blocked
+}

@@ -55,6 +55,8 @@ func (p *process) serve(pid uint32) {
 	p.wire.Send(&pgproto3.ParameterStatus{
 		Name: "arrow_flight_sql.session_timeout", Value: strconv.Itoa(p.server.SessionTimeout),
 	})
+	p.wire.Send(&pgproto3.ParameterStatus{Name: "temp_file_limit", Value: "-1"})
+	p.wire.Send(&pgproto3.ParameterStatus{Name: "log_temp_files", Value: "-1"})
 	p.wire.Send(&pgproto3.BackendKeyData{ProcessID: pid, SecretKey: make([]byte, 4)})
 	p.ready(nil)
 
