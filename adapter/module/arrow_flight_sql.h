@@ -9,7 +9,8 @@
 
 /*
  * The module talks to the gateway in CopyData messages, whose first byte is one of these.
- * docs/architecture.md gives their formats.
+ * The gateway's package frame reads them. Descriptions are big-endian, like the protocol, and the
+ * rest is little-endian, like Arrow.
  */
 #define AFS_MESSAGE_DESCRIPTION 'D'
 #define AFS_MESSAGE_BATCH 'B'

@@ -94,9 +94,11 @@ func (a admin) await(t *testing.T, sql, want string) {
 	eventually(t, fmt.Sprintf("%s gives %s", sql, want), func() bool { return a.text(sql) == want })
 }
 
+const flightActivity = "pg_stat_activity WHERE application_name = 'arrow_flight_sql' AND datname = current_database()"
+
 // flightBackends counts the current database's Flight sessions that meet a condition.
 func flightBackends(condition string) string {
-	return "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'arrow_flight_sql' AND datname = current_database() AND " + condition
+	return "SELECT count(*) FROM " + flightActivity + " AND " + condition
 }
 
 var names atomic.Int64
@@ -162,7 +164,10 @@ func (c *cluster) dial(t *testing.T, as login) *client {
 			return socket, err
 		}))...)
 	require.NoError(t, err)
-	connected := &flightsql.Client{Client: severable{flight.NewClientFromConn(conn, nil), conn}, Alloc: memory.DefaultAllocator}
+	connected := &flightsql.Client{
+		Client: severable{flight.NewClientFromConn(conn, nil), conn},
+		Alloc:  memory.DefaultAllocator,
+	}
 	t.Cleanup(func() { _ = connected.Close() })
 	ctx := t.Context()
 	if as.database != "" {
@@ -174,7 +179,11 @@ func (c *cluster) dial(t *testing.T, as login) *client {
 func (c *client) logIn() (err error) {
 	user, secret := cmp.Or(c.login.user, superuser), *cmp.Or(c.login.password, new(password))
 	if c.login.basicOnly {
-		c.ctx = metadata.AppendToOutgoingContext(c.ctx, "authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+secret)))
+		c.ctx = metadata.AppendToOutgoingContext(
+			c.ctx,
+			"authorization",
+			"Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+secret)),
+		)
 		_, err = c.try("SELECT 1")
 		return err
 	}

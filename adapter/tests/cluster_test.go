@@ -171,8 +171,12 @@ func (c *cluster) start(settings ...string) error {
 	c.postmaster, c.exited = c.command("postgres", "-D", c.path("data")), make(chan struct{})
 	c.postmaster.Stderr = log
 	// PostgreSQL frees its memory by exiting, and measures its stack by the addresses of locals.
-	c.postmaster.Env = append(os.Environ(), "LD_PRELOAD="+os.Getenv("ARROW_FLIGHT_SQL_TEST_PRELOAD"),
-		"ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1", "UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1")
+	c.postmaster.Env = append(
+		os.Environ(),
+		"LD_PRELOAD="+os.Getenv("ARROW_FLIGHT_SQL_TEST_PRELOAD"),
+		"ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1",
+		"UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1",
+	)
 	if err := c.postmaster.Start(); err != nil {
 		return err
 	}
@@ -180,7 +184,7 @@ func (c *cluster) start(settings ...string) error {
 		_ = c.postmaster.Wait()
 		close(c.exited)
 	}()
-	if !poll(patience, c.acceptsSQL) {
+	if !poll(waitLimit, c.acceptsSQL) {
 		return fmt.Errorf("PostgreSQL did not start:\n%s", c.logTail())
 	}
 	return nil
@@ -203,7 +207,7 @@ func (c *cluster) acceptsFlight() bool {
 }
 
 func (c *cluster) awaitFlight() error {
-	if !poll(patience, c.acceptsFlight) {
+	if !poll(waitLimit, c.acceptsFlight) {
 		return fmt.Errorf("the gateway did not start:\n%s", c.logTail())
 	}
 	return nil
@@ -238,7 +242,7 @@ func (c *cluster) stop(mode syscall.Signal) error {
 	if err := c.postmaster.Process.Signal(mode); err != nil {
 		return err
 	}
-	if !poll(patience, c.hasExited) {
+	if !poll(waitLimit, c.hasExited) {
 		return fmt.Errorf("PostgreSQL did not stop:\n%s", c.logTail())
 	}
 	return nil

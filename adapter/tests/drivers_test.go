@@ -26,15 +26,30 @@ func TestDatabaseSQLDriver(t *testing.T) {
 	defer func() { require.NoError(t, db.Close()) }()
 	db.SetMaxOpenConns(1)
 
-	_, err = db.ExecContext(ctx, "CREATE TABLE t (id int2, name text, score real, ok bool, at timestamptz, day date, price numeric(6,2), blob bytea)")
+	_, err = db.ExecContext(
+		ctx,
+		"CREATE TABLE t (id int2, name text, score real, ok bool, at timestamptz, day date, price numeric(6,2), blob bytea)",
+	)
 	require.NoError(t, err)
 	moment := time.Date(2024, 2, 29, 12, 0, 0, 123456000, time.UTC)
-	outcome, err := db.ExecContext(ctx, "INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", 1, "one", 0.5, true, moment, moment, 9.99, `\x00ff`)
+	outcome, err := db.ExecContext(
+		ctx,
+		"INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+		1,
+		"one",
+		0.5,
+		true,
+		moment,
+		moment,
+		9.99,
+		`\x00ff`,
+	)
 	require.NoError(t, err)
 	affected, err := outcome.RowsAffected()
 	require.NoError(t, err)
 	require.EqualValues(t, 1, affected)
 
+	const lookUp = "SELECT name, score, price, at, day, blob, NULL FROM t WHERE id = $1 AND name = $2"
 	var (
 		name         string
 		score, price float64
@@ -42,8 +57,11 @@ func TestDatabaseSQLDriver(t *testing.T) {
 		blob         []byte
 		nothing      sql.NullString
 	)
-	require.NoError(t, db.QueryRowContext(ctx, "SELECT name, score, price, at, day, blob, NULL FROM t WHERE id = $1 AND name = $2", 1, "one").
-		Scan(&name, &score, &price, &at, &day, &blob, &nothing))
+	require.NoError(
+		t,
+		db.QueryRowContext(ctx, lookUp, 1, "one").
+			Scan(&name, &score, &price, &at, &day, &blob, &nothing),
+	)
 	require.Equal(t, []any{"one", 0.5, 9.99, moment, moment.Truncate(24 * time.Hour), []byte{0, 255}, false},
 		[]any{name, score, price, at, day, blob, nothing.Valid})
 

@@ -18,7 +18,10 @@ func TestHealthFollowsPostgresWithoutALogin(t *testing.T) {
 	t.Parallel()
 	const serving, notServing = healthpb.HealthCheckResponse_SERVING, healthpb.HealthCheckResponse_NOT_SERVING
 	server := startCluster(t, "max_connections = 3", "superuser_reserved_connections = 0", "authentication_timeout = 2")
-	conn, err := grpc.NewClient("passthrough:///"+server.flightAddress(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient(
+		"passthrough:///"+server.flightAddress(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+	)
 	require.NoError(t, err)
 	defer func() { _ = conn.Close() }()
 	health := healthpb.NewHealthClient(conn)

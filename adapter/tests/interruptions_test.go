@@ -26,12 +26,12 @@ func TestInterruptedQueries(t *testing.T) {
 	}
 	signal := func(function string) func(admin, *client, context.CancelFunc) {
 		return func(a admin, _ *client, _ context.CancelFunc) {
-			a.exec("SELECT " + function + "(pid) FROM pg_stat_activity WHERE application_name = 'arrow_flight_sql' AND datname = current_database()")
+			a.exec("SELECT " + function + "(pid) FROM " + flightActivity)
 		}
 	}
 	for name, how := range map[string]interruption{
 		"cancel":               {func(_ admin, _ *client, cancel context.CancelFunc) { cancel() }, codes.Canceled, true},
-		"vanish":               {func(_ admin, session *client, _ context.CancelFunc) { _ = session.Close() }, codes.OK, false},
+		"vanish":               {func(_ admin, c *client, _ context.CancelFunc) { _ = c.Close() }, codes.OK, false},
 		"statement_timeout":    {func(admin, *client, context.CancelFunc) {}, codes.Canceled, true},
 		"pg_cancel_backend":    {signal("pg_cancel_backend"), codes.Canceled, true},
 		"pg_terminate_backend": {signal("pg_terminate_backend"), codes.Unavailable, false},
@@ -51,7 +51,9 @@ func TestInterruptedQueries(t *testing.T) {
 					requireFailure(t, drain(reader), how.code)
 				} else {
 					done := session.withContext(ctx).background(sql)
-					eventually(t, "the query runs", func() bool { return len(done) > 0 || admin.text(flightBackends("wait_event = 'PgSleep'")) == "1" })
+					eventually(t, "the query runs", func() bool {
+						return len(done) > 0 || admin.text(flightBackends("wait_event = 'PgSleep'")) == "1"
+					})
 					how.do(admin, session, cancel)
 					requireFailure(t, <-done, how.code)
 				}

@@ -117,7 +117,10 @@ func TestAGatewayThatCannotStartIsExplainedAndRetried(t *testing.T) {
 		require.NoError(t, err)
 		// The script makes the real gateway hear from a module of another version.
 		server := newCluster(t)
-		require.NoError(t, server.write("gateway", fmt.Sprintf("#!/bin/sh\necho '{\"version\":\"0.0.1\"}' | '%s'\n", gateway)))
+		require.NoError(
+			t,
+			server.write("gateway", fmt.Sprintf("#!/bin/sh\necho '{\"version\":\"0.0.1\"}' | '%s'\n", gateway)),
+		)
 		require.NoError(t, os.Chmod(server.path("gateway"), 0o700))
 		require.NoError(t, server.start(fmt.Sprintf("arrow_flight_sql.gateway_path = '%s'", server.path("gateway"))))
 		requireRetries(t, server, "but the loaded module is 0.0.1")
@@ -131,7 +134,18 @@ func TestHotStandbyServesReads(t *testing.T) {
 	standby, err := emptyCluster()
 	standby.cleanUpAfter(t)
 	require.NoError(t, err)
-	require.NoError(t, standby.run("pg_basebackup", "--no-sync", "--checkpoint=fast", "--dbname", primary.adminURL("postgres"), "--pgdata", standby.path("data")))
+	require.NoError(
+		t,
+		standby.run(
+			"pg_basebackup",
+			"--no-sync",
+			"--checkpoint=fast",
+			"--dbname",
+			primary.adminURL("postgres"),
+			"--pgdata",
+			standby.path("data"),
+		),
+	)
 	require.NoError(t, standby.write("data/standby.signal", ""))
 	require.NoError(t, standby.start(
 		fmt.Sprintf("primary_conninfo = '%s'", primary.adminURL("postgres")), "max_standby_streaming_delay = 0"))
@@ -154,6 +168,8 @@ func TestHotStandbyServesReads(t *testing.T) {
 	require.Len(t, partitions.Endpoint, 2)
 	require.Equal(t, "1\n3", session.sortedRows(partitions))
 	session.refuses("DELETE FROM t", codes.FailedPrecondition, "25006")
-	readOnly := session.read(session.GetSqlInfo(session.ctx, []flightsql.SqlInfo{flightsql.SqlInfoFlightSqlServerReadOnly}))
+	readOnly := session.read(
+		session.GetSqlInfo(session.ctx, []flightsql.SqlInfo{flightsql.SqlInfoFlightSqlServerReadOnly}),
+	)
 	require.True(t, strings.Contains(readOnly.String(), "true"))
 }

@@ -46,7 +46,8 @@ func TestSixtyFourConcurrentSessions(t *testing.T) {
 	var group errgroup.Group
 	for i, session := range sessions {
 		group.Go(func() error {
-			for sql, want := range map[string]string{"TABLE t": table, fmt.Sprintf("SELECT sum(%d) FROM t", i): strconv.Itoa(i * 10000)} {
+			sum := fmt.Sprintf("SELECT sum(%d) FROM t", i)
+			for sql, want := range map[string]string{"TABLE t": table, sum: strconv.Itoa(i * 10000)} {
 				if read, err := session.try(sql); err != nil || read.String() != want {
 					return fmt.Errorf("session %d got a wrong answer to %s: %w", i, sql, err)
 				}
@@ -81,7 +82,10 @@ func TestConnectQueryDropLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, syscall.Kill(gateway, syscall.SIGQUIT))
 	server.awaitLog(t, "the gateway stopped")
 	require.Contains(t, server.log(), "grpc.(*Server).Serve")
-	require.Empty(t, regexp.MustCompile(`internal/(auth|backend|session|statement|transport)\.\S+`).FindAllString(server.log(), 3))
+	require.Empty(
+		t,
+		regexp.MustCompile(`internal/(auth|backend|session|statement|transport)\.\S+`).FindAllString(server.log(), 3),
+	)
 }
 
 func TestFullServerIsAClearErrorAndRecovers(t *testing.T) {
@@ -141,10 +145,14 @@ func TestIngestStreamsInBoundedMemory(t *testing.T) {
 	session.exec("CREATE UNLOGGED TABLE t (a text COMPRESSION lz4)")
 	before, most := privateBytes(t, gateway), 0
 	const mebibytes = 400
-	rows, err := session.ExecuteIngest(session.ctx, generated(named(utf8s(t, `["`+strings.Repeat("x", 1<<20)+`"]`)), func(sent int) (bool, error) {
-		most = max(most, privateBytes(t, gateway))
-		return sent < mebibytes, nil
-	}), &flightsql.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: appendOnly})
+	rows, err := session.ExecuteIngest(
+		session.ctx,
+		generated(named(utf8s(t, `["`+strings.Repeat("x", 1<<20)+`"]`)), func(sent int) (bool, error) {
+			most = max(most, privateBytes(t, gateway))
+			return sent < mebibytes, nil
+		}),
+		&flightsql.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: appendOnly},
+	)
 	require.NoError(t, err)
 	require.EqualValues(t, mebibytes, rows)
 	require.Less(t, most-before, mebibytes<<20/2)
@@ -192,7 +200,7 @@ func TestStrangersAreDisconnected(t *testing.T) {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", server.flightAddress())
 		require.NoError(t, err)
 		_, err = io.WriteString(conn, sent)
-		require.NoError(t, cmp.Or(err, conn.SetReadDeadline(time.Now().Add(patience))))
+		require.NoError(t, cmp.Or(err, conn.SetReadDeadline(time.Now().Add(waitLimit))))
 		received, err := io.ReadAll(conn)
 		require.NoError(t, cmp.Or(err, conn.Close()))
 		// The server's first frame states the limit on streams: setting 3, value 128.

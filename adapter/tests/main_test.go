@@ -50,8 +50,8 @@ func runWithCluster(m *testing.M) (err error) {
 	return shared.stopCleanly()
 }
 
-// patience bounds every wait for a condition. Only a failing test waits this long.
-const patience = time.Minute
+// waitLimit bounds every wait for a condition. Only a failing test waits this long.
+const waitLimit = time.Minute
 
 func poll(limit time.Duration, condition func() bool) bool {
 	for deadline := time.Now().Add(limit); !condition(); time.Sleep(10 * time.Millisecond) {
@@ -64,7 +64,7 @@ func poll(limit time.Duration, condition func() bool) bool {
 
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	if !poll(patience, condition) {
+	if !poll(waitLimit, condition) {
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }

@@ -53,7 +53,8 @@ func TestTheViewsShowAStalledReaderToThoseWhoMaySeeIt(t *testing.T) {
 		admin.text("SELECT sum(size) = (SELECT bytes_spilled FROM arrow_flight_sql_gateway) FROM pg_ls_tmpdir()"),
 	)
 
-	const gateway = "SELECT pid, up_since < now(), restarts, last_error, memory_bytes > 0, sessions, logins FROM arrow_flight_sql_gateway"
+	const gateway = `SELECT pid, up_since < now(), restarts, last_error, memory_bytes > 0, sessions, logins
+		FROM arrow_flight_sql_gateway`
 	require.Equal(t, fmt.Sprint(server.gatewayPID(t), "|t|0|(null)|t|1|1"), admin.text(gateway))
 	admin.exec("SET ROLE " + other)
 	require.Equal(t, role+strings.Repeat("|(null)", 5), admin.text(row))
@@ -129,7 +130,7 @@ func TestStrangersCannotUseUpTheGatewayOrKeepAClientOut(t *testing.T) {
 		t.Cleanup(func() { _ = conn.Close() })
 		strangers = append(strangers, conn)
 	}
-	require.NoError(t, strangers[0].SetReadDeadline(time.Now().Add(patience)))
+	require.NoError(t, strangers[0].SetReadDeadline(time.Now().Add(waitLimit)))
 	_, err := io.ReadAll(strangers[0])
 	require.NoError(t, err)
 	eventually(t, "only 256 strangers are left", func() bool { return openDescriptors(t, gateway) <= before+256 })

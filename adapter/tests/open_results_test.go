@@ -221,7 +221,12 @@ func TestConcurrentCallsTakeTurns(t *testing.T) {
 	fillT(admin)
 	var calls []<-chan error
 	for range 3 {
-		calls = append(calls, session.background("SELECT 1"), session.background(allOfT), session.background("UPDATE t SET id = id WHERE id = 1 RETURNING id"))
+		calls = append(
+			calls,
+			session.background("SELECT 1"),
+			session.background(allOfT),
+			session.background("UPDATE t SET id = id WHERE id = 1 RETURNING id"),
+		)
 	}
 	for _, call := range calls {
 		require.NoError(t, <-call)

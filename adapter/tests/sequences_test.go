@@ -118,7 +118,10 @@ func (m *modelled) end(t *rapid.T, commit bool) {
 func TestRandomSequencesOfCallsMatchTheModel(t *testing.T) {
 	t.Parallel()
 	sceneAdmin, sceneClient := scene(t)
-	sceneAdmin.exec("CREATE TABLE t (id int); CREATE FUNCTION add_row(int) RETURNS int LANGUAGE sql AS 'INSERT INTO t VALUES ($1) RETURNING id'")
+	sceneAdmin.exec(
+		"CREATE TABLE t (id int)",
+		"CREATE FUNCTION add_row(int) RETURNS int LANGUAGE sql AS 'INSERT INTO t VALUES ($1) RETURNING id'",
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &modelled{client: &client{t, sceneClient.Client, sceneClient.ctx, sceneClient.login}}
 		m.exec("ROLLBACK", "DELETE FROM t")
@@ -134,7 +137,17 @@ func TestRandomSequencesOfCallsMatchTheModel(t *testing.T) {
 			"begin or commit":   func() { m.end(t, true) },
 			"begin or rollback": func() { m.end(t, false) },
 		}
-		names := []string{"execute", "execute", "execute", "begin or commit", "begin or rollback", "fetch some", "fetch some", "abandon", "cancel"}
+		names := []string{
+			"execute",
+			"execute",
+			"execute",
+			"begin or commit",
+			"begin or rollback",
+			"fetch some",
+			"fetch some",
+			"abandon",
+			"cancel",
+		}
 		for range rapid.IntRange(4, 16).Draw(t, "steps") {
 			// Without an open result, only the first five can be done.
 			possible := names

@@ -39,13 +39,19 @@ func TestSessionOptions(t *testing.T) {
 
 	require.Empty(t, session.setOptions(map[string]any{"work_mem": "7MB", "arrow_flight_sql.uuid_as_text": true}))
 	require.Empty(t, session.setOptions(map[string]any{"catalog": database, "schema": "My, Schema"}))
-	require.Equal(t, database+"|My, Schema|7MB", session.text("SELECT current_database(), current_schema(), current_setting('work_mem')"))
+	require.Equal(
+		t,
+		database+"|My, Schema|7MB",
+		session.text("SELECT current_database(), current_schema(), current_setting('work_mem')"),
+	)
 	require.Equal(t, "on 7MB", session.option("arrow_flight_sql.uuid_as_text")+" "+session.option("work_mem"))
 	require.Empty(t, session.setOptions(map[string]any{"work_mem": nil}))
 	require.Equal(t, "4MB", session.text("SHOW work_mem"))
 
 	session.exec("BEGIN")
-	refused := session.setOptions(map[string]any{"no_such": "1", "work_mem": "lots", "catalog": "postgres", "shared_buffers": "1GB"})
+	refused := session.setOptions(
+		map[string]any{"no_such": "1", "work_mem": "lots", "catalog": "postgres", "shared_buffers": "1GB"},
+	)
 	require.Equal(t, flight.SetSessionOptionsResultErrorInvalidName, refused["no_such"].GetValue())
 	require.Equal(t, flight.SetSessionOptionsResultErrorInvalidValue, refused["work_mem"].GetValue())
 	require.Equal(t, flight.SetSessionOptionsResultErrorInvalidValue, refused["catalog"].GetValue())
@@ -61,7 +67,9 @@ func TestOptionsOutliveRollbacks(t *testing.T) {
 	t.Parallel()
 	admin, session := scene(t)
 	admin.exec("CREATE SCHEMA s2; CREATE TABLE t (a int UNIQUE INITIALLY DEFERRED)")
-	for _, undo := range [][]string{{"ROLLBACK"}, {"ROLLBACK TO s"}, {"SELECT 1 / 0", "COMMIT"}, {"INSERT INTO public.t VALUES (1), (1)", "COMMIT"}} {
+	for _, undo := range [][]string{
+		{"ROLLBACK"}, {"ROLLBACK TO s"}, {"SELECT 1 / 0", "COMMIT"}, {"INSERT INTO public.t VALUES (1), (1)", "COMMIT"},
+	} {
 		session.exec("RESET search_path", "BEGIN", "SAVEPOINT s")
 		require.Empty(t, session.setOptions(map[string]any{"schema": "s2"}))
 		for _, sql := range undo {

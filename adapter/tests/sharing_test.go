@@ -51,7 +51,8 @@ func TestSharedScansGiveTheSerialRows(t *testing.T) {
 	admin, serial := scene(t)
 	reader := admin.newRole("")
 	admin.exec(`CREATE SCHEMA s; GRANT USAGE ON SCHEMA s TO PUBLIC; CREATE TABLE public.t AS SELECT 0 id;
-		CREATE TABLE s.t AS SELECT g id, nullif(g % 7, 0) n, point(g / 3.0, 1) p, timestamptz '2020-01-01' + g * interval '1 hour' AS at FROM generate_series(1, 9000) g;
+		CREATE TABLE s.t AS SELECT g id, nullif(g % 7, 0) n, point(g / 3.0, 1) p,
+			timestamptz '2020-01-01' + g * interval '1 hour' AS at FROM generate_series(1, 9000) g;
 		DELETE FROM s.t WHERE id BETWEEN 2000 AND 4000; CREATE TABLE s.empty (id int);
 		CREATE TABLE s.parted (id int, v text) PARTITION BY HASH (id);
 		CREATE TABLE s.p0 PARTITION OF s.parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
@@ -62,10 +63,24 @@ func TestSharedScansGiveTheSerialRows(t *testing.T) {
 		sharing := shared.connect(t, serial.login)
 		sharing.exec("SET arrow_flight_sql."+setting, shareAnySize, "SET arrow_flight_sql.batch_size = '8kB'")
 		for _, session := range []*client{serial, sharing} {
-			session.exec("SET search_path = s", "SET extra_float_digits = -10", "SET timezone = 'Asia/Tokyo'", "SET ROLE "+reader)
+			session.exec(
+				"SET search_path = s",
+				"SET extra_float_digits = -10",
+				"SET timezone = 'Asia/Tokyo'",
+				"SET ROLE "+reader,
+			)
 		}
-		for _, sql := range []string{"TABLE t", "SELECT id FROM t WHERE n > 2 AND at < '2020-09-01'", "TABLE parted", "SELECT v FROM parted WHERE id = 5", "TABLE empty"} {
-			require.True(t, serial.sortedRows(serial.issue(sql)) == sharing.sortedRows(sharing.issue(sql)), "%s, %s", setting, sql)
+		for _, sql := range []string{
+			"TABLE t", "SELECT id FROM t WHERE n > 2 AND at < '2020-09-01'", "TABLE parted",
+			"SELECT v FROM parted WHERE id = 5", "TABLE empty",
+		} {
+			require.True(
+				t,
+				serial.sortedRows(serial.issue(sql)) == sharing.sortedRows(sharing.issue(sql)),
+				"%s, %s",
+				setting,
+				sql,
+			)
 		}
 		query := sharing.prepare("SELECT id FROM t WHERE id < $1")
 		query.SetParameters(named(int64s(t, "[3]")))
@@ -84,8 +99,11 @@ func TestWhatCannotBeSharedRunsSerially(t *testing.T) {
 	t.Parallel()
 	admin, session := scene(t)
 	owner := admin.newRole("")
-	admin.exec(`CREATE TABLE t AS SELECT generate_series(1, 1000) id, now() at; CREATE TABLE guarded AS TABLE t; GRANT SELECT ON guarded TO PUBLIC;
-		ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON guarded USING (id < 3)`)
+	admin.exec(
+		`CREATE TABLE t AS SELECT generate_series(1, 1000) id, now() at;
+		CREATE TABLE guarded AS TABLE t; GRANT SELECT ON guarded TO PUBLIC;
+		ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON guarded USING (id < 3)`,
+	)
 	session.exec("SET arrow_flight_sql.partitions = 2", "CREATE TEMP TABLE own AS TABLE t")
 	for _, c := range []struct {
 		before, sql     string
@@ -121,7 +139,11 @@ func TestPartitionsShareOneSnapshot(t *testing.T) {
 	before := shared.connect(t, session.login)
 	before.exec("SET arrow_flight_sql.partitions = 4")
 	early := before.issue("TABLE t")
-	admin.exec("UPDATE t SET id = -id WHERE id % 2 = 0; DELETE FROM t WHERE id > 15000", "VACUUM t", "INSERT INTO t TABLE t")
+	admin.exec(
+		"UPDATE t SET id = -id WHERE id % 2 = 0; DELETE FROM t WHERE id > 15000",
+		"VACUUM t",
+		"INSERT INTO t TABLE t",
+	)
 	late := session.issue("TABLE t")
 	session.exec("COMMIT")
 
@@ -174,7 +196,8 @@ func TestASharedScanEndsAsAWhole(t *testing.T) {
 			"lost client": func(_ admin, session *client, _ *flight.FlightInfo) { _ = session.Close() },
 			"killed worker": func(a admin, _ *client, _ *flight.FlightInfo) {
 				// Until the gateway's queue is full, a worker is blocked only for moments.
-				a.await(t, strings.Replace(flightBackends("wait_event = 'ClientWrite'"), "count(*)", "pg_terminate_backend(min(pid))::text", 1), "true")
+				const blocked = flightActivity + " AND wait_event = 'ClientWrite'"
+				a.await(t, "SELECT pg_terminate_backend(min(pid))::text FROM "+blocked, "true")
 			},
 		} {
 			t.Run(setting+", "+name, func(t *testing.T) {
@@ -204,9 +227,11 @@ func TestAnOpenPartitionGivesWayToItsSessionsNextChange(t *testing.T) {
 func TestUnfetchedPartitionsGiveWayToLoginsAtEveryLimit(t *testing.T) {
 	t.Parallel()
 	for limit, settings := range map[string][]string{
-		"max_sessions":    {"arrow_flight_sql.max_sessions = 5"},
-		"max_connections": {"max_connections = 6", "superuser_reserved_connections = 0", "arrow_flight_sql.max_sessions = 99"},
-		"role":            nil,
+		"max_sessions": {"arrow_flight_sql.max_sessions = 5"},
+		"max_connections": {
+			"max_connections = 6", "superuser_reserved_connections = 0", "arrow_flight_sql.max_sessions = 99",
+		},
+		"role": nil,
 	} {
 		t.Run(limit, func(t *testing.T) {
 			server := trustingCluster(t, append(settings, "arrow_flight_sql.partitions = 2")...)
@@ -229,7 +254,12 @@ func TestUnfetchedPartitionsGiveWayToLoginsAtEveryLimit(t *testing.T) {
 
 func TestWorkersCountAsSessionsAndGiveWayToLogins(t *testing.T) {
 	t.Parallel()
-	server := trustingCluster(t, "arrow_flight_sql.max_sessions = 4", "arrow_flight_sql.scan_workers = 8", "min_parallel_table_scan_size = 0")
+	server := trustingCluster(
+		t,
+		"arrow_flight_sql.max_sessions = 4",
+		"arrow_flight_sql.scan_workers = 8",
+		"min_parallel_table_scan_size = 0",
+	)
 	admin, session := server.admin(t, "postgres"), server.connect(t, login{})
 	fillT(admin)
 	require.EqualValues(t, manyRows, session.query("TABLE t").count())

@@ -54,7 +54,10 @@ func (w *teller) logIn() error {
 	session := w.server.dial(w.t, login{
 		onDial: func(socket net.Conn) { w.socket.Store(&socket) },
 		options: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{BaseDelay: 10 * time.Millisecond, MaxDelay: 10 * time.Millisecond}, MinConnectTimeout: patience,
+			Backoff: backoff.Config{
+				BaseDelay: 10 * time.Millisecond,
+				MaxDelay:  10 * time.Millisecond,
+			}, MinConnectTimeout: waitLimit,
 		})},
 	})
 	if err := session.logIn(); err != nil {

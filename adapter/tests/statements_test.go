@@ -50,7 +50,8 @@ func TestRowsOfInnerQueriesStayOutOfTheResult(t *testing.T) {
 	admin.exec(`CREATE TABLE t AS SELECT generate_series(1, 3) a;
 		CREATE FUNCTION folded() RETURNS int8 IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END';
 		CREATE FUNCTION listed() RETURNS SETOF int VOLATILE LANGUAGE sql AS 'TABLE t';
-		CREATE FUNCTION later() RETURNS trigger LANGUAGE plpgsql AS 'DECLARE r record; BEGIN FOR r IN TABLE t LOOP END LOOP; RETURN NULL; END';
+		CREATE FUNCTION later() RETURNS trigger LANGUAGE plpgsql AS
+			'DECLARE r record; BEGIN FOR r IN TABLE t LOOP END LOOP; RETURN NULL; END';
 		CREATE CONSTRAINT TRIGGER later AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION later()`)
 	require.Equal(t, "3", session.text("SELECT folded()"))
 	require.Equal(t, "6", session.text("SELECT sum(v) FROM listed() v"))
@@ -121,13 +122,22 @@ func TestTicketsCanBeFetchedInAnyOrder(t *testing.T) {
 func TestErrorsSayWhatHappenedAndSpareTheSession(t *testing.T) {
 	t.Parallel()
 	admin, session := scene(t)
-	admin.exec("CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent INITIALLY DEFERRED)")
+	admin.exec(
+		"CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent INITIALLY DEFERRED)",
+	)
 	session.refuses("SELEC", codes.InvalidArgument, "42601", "syntax error")
 	session.refuses("SELECT 1; SELECT 2", codes.InvalidArgument, "multiple commands")
 	session.refuses("SELECT '\x00'", codes.InvalidArgument, "NUL")
 	session.refuses("SELECT $1", codes.InvalidArgument, "1 parameters")
 	session.refuses("TABLE nowhere", codes.NotFound, "42P01")
-	session.refuses("DO $$BEGIN RAISE 'what' USING DETAIL = 'why', HINT = 'how'; END$$", codes.InvalidArgument, "P0001", "what", "why", "how")
+	session.refuses(
+		"DO $$BEGIN RAISE 'what' USING DETAIL = 'why', HINT = 'how'; END$$",
+		codes.InvalidArgument,
+		"P0001",
+		"what",
+		"why",
+		"how",
+	)
 	session.refuses("SELECT repeat('é', 100000)::int", codes.InvalidArgument, "22P02")
 	session.refuses("COPY parent TO STDOUT", codes.InvalidArgument, "bulk ingest")
 	session.refuses("COPY parent FROM STDIN", codes.InvalidArgument, "bulk ingest")

@@ -90,7 +90,9 @@ func TestAWriteTakesEffectOnceHoweverItIsRead(t *testing.T) {
 	stored := 0
 	for _, sql := range writers {
 		for name, run := range map[string]func(string){
-			"unread": func(sql string) { session.issue(sql) }, "half read": session.abandon, "read": func(sql string) { session.query(sql) },
+			"unread":    func(sql string) { session.issue(sql) },
+			"half read": session.abandon,
+			"read":      func(sql string) { session.query(sql) },
 		} {
 			run(sql)
 			transaction := begin(session)

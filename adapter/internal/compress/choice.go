@@ -40,7 +40,8 @@ func (c *chooser) choose() Mode {
 	linkCost, known := c.link.nanosPerByte()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.batches++; !known {
+	c.batches++
+	if !known {
 		// It is cheap on a fast link, and gains most of what there is to gain on a slow one.
 		return LZ4
 	}

@@ -20,7 +20,9 @@ func FuzzFlightData(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	for _, message := range [][]byte{whole, whole[:len(whole)-1], slices.Concat(whole, whole), slices.Concat(whole, []byte("\x1a\x01x")), nil} {
+	for _, message := range [][]byte{
+		whole, whole[:len(whole)-1], slices.Concat(whole, whole), slices.Concat(whole, []byte("\x1a\x01x")), nil,
+	} {
 		for _, frameSize := range []uint8{0, 19, 20, 21, 22, 23, 40, 255} {
 			f.Add(message, frameSize)
 		}

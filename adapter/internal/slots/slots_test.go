@@ -45,7 +45,9 @@ func TestASlotThatIsDroppedComesBack(t *testing.T) {
 }
 
 func FuzzNotice(f *testing.F) {
-	for _, seed := range [][]byte{nil, notice(0, 0), notice(3, slotBytes), notice(4, 1), notice(3, slotBytes+1), notice(1<<31, 1<<31)} {
+	for _, seed := range [][]byte{
+		nil, notice(0, 0), notice(3, slotBytes), notice(4, 1), notice(3, slotBytes+1), notice(1<<31, 1<<31),
+	} {
 		f.Add(seed)
 	}
 	slots := adopt(make([]byte, sharedBytes))
