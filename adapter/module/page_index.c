@@ -2,10 +2,9 @@
  * Finds a page scan's tuples as a scan of a B-tree would, in the index's order.
  *
  * Consecutive entries that point into a few heap pages make one set of tuples. An index learns that
- * an entry is dead only if the entry's tuple is fetched before the next entry is read, so in
- * general each tuple is fetched as the executor does it. A page that is marked all-visible has no
- * dead tuple, and there the entries are read first and the page is locked once for all of them. The
- * mark only chooses the way: PostgreSQL judges the visibility of every tuple.
+ * an entry is dead only if the entry's tuple is fetched before the next entry is read, so entries
+ * are never read ahead. But while they point at neighbouring tuples, the tuples that follow are
+ * searched for under one lock, ready for the entries that are likely to come.
  */
 #include "postgres.h"
 
@@ -40,7 +39,6 @@ typedef struct IndexSource
 	int count;
 	HeapTupleHeader headers[MaxHeapTuplesPerPage];
 	int64 entry_numbers[MaxHeapTuplesPerPage];
-	ItemPointerData places[MaxHeapTuplesPerPage];
 } IndexSource;
 
 static inline bool
@@ -55,59 +53,73 @@ index_source_advance(IndexSource *source)
 	return !source->ended;
 }
 
-/* Fetches the tuples from `first` on, of which only the places are known, under one lock. */
-static void
-index_source_fetch_together(IndexSource *source, int first)
+/*
+ * Finds the visible tuples of the current entry and of up to most - 1 neighbours, and returns their
+ * number. They go after the current tuples. The slot has a tuple of the same page.
+ */
+static int
+index_source_search_ahead(IndexSource *source, int most)
 {
 	IndexScanDesc scan = source->scan;
 	Buffer buffer = source->slot->buffer;
-	int found = first;
+	int offset = ItemPointerGetOffsetNumber(&scan->xs_heaptid);
+	int found = 0;
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	for (int i = first; i < source->count; i++)
+	for (; found < most && offset >= FirstOffsetNumber; offset += source->direction)
 	{
+		ItemPointerData place = scan->xs_heaptid;
 		HeapTupleData tuple;
 
-		if (!heap_hot_search_buffer(&source->places[i], scan->heapRelation, buffer,
-									scan->xs_snapshot, &tuple, NULL, true))
-			continue;
-		pgstat_count_heap_fetch(scan->indexRelation);
-		source->entry_numbers[found] = source->entry_numbers[i];
-		source->headers[found++] = tuple.t_data;
+		ItemPointerSetOffsetNumber(&place, offset);
+		if (!heap_hot_search_buffer(&place, scan->heapRelation, buffer, scan->xs_snapshot, &tuple,
+									NULL, true))
+			break;
+		source->headers[source->count + found++] = tuple.t_data;
 	}
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-	source->count = found;
+	return found;
 }
 
 /* Adds the tuples of the entries that point into the next page, until there are `needed`. */
 static void
 index_source_add_page(IndexSource *source, int needed)
 {
-	ItemPointer place = &source->scan->xs_heaptid;
+	IndexScanDesc scan = source->scan;
 	int first = source->count;
-	int fetched = first;
-	bool all_visible = false;
+	ItemPointerData last = {0};
+	int neighbours = 0; /* how many entries in a row have pointed next to the last */
+	int ready = 0;      /* how many tuples have been found ahead of their entries */
 
 	while (source->count < needed && index_source_advance(source))
 	{
+		int step = scan->xs_heaptid.ip_posid - last.ip_posid;
+
 		if (source->count > first &&
-			ItemPointerGetBlockNumber(place) != ItemPointerGetBlockNumber(&source->places[first]))
+			ItemPointerGetBlockNumber(&scan->xs_heaptid) != ItemPointerGetBlockNumber(&last))
 		{
 			source->entry_is_waiting = true;
 			break;
 		}
-		if (!all_visible)
+		last = scan->xs_heaptid;
+
+		/* Each search doubles the stretch, so a wrong guess wastes at most half of the work. */
+		if (source->count == first || step != source->direction)
+			neighbours = ready = 0;
+		else if (++neighbours > 1 && ready == 0)
+			ready = index_source_search_ahead(source, Min(neighbours, needed - source->count));
+
+		if (ready > 0)
 		{
-			if (!index_fetch_heap(source->scan, &source->slot->base.base))
-				continue;
-			source->headers[fetched++] = source->slot->base.tuple->t_data;
-			all_visible = PageIsAllVisible(BufferGetPage(source->slot->buffer));
+			pgstat_count_heap_fetch(scan->indexRelation);
+			ready--;
 		}
-		source->entry_numbers[source->count] = source->entries_read;
-		source->places[source->count++] = *place;
+		else if (index_fetch_heap(scan, &source->slot->base.base))
+			source->headers[source->count] = source->slot->base.tuple->t_data;
+		else
+			continue;
+		source->entry_numbers[source->count++] = source->entries_read;
 	}
-	if (fetched < source->count)
-		index_source_fetch_together(source, fetched);
 	if (source->count > first)
 	{
 		IncrBufferRefCount(source->slot->buffer);

@@ -58,7 +58,7 @@ func bulkColumns() []bulkColumn {
 		{"varchar", text},
 		{"char(5)", "(h % 1000)::text"},
 		{"bytea", noise},
-		{"numeric(12,1)", "(h / 100.0)::numeric(12,2)"},
+		{"numeric(12,3)", "(h / 100.0)::numeric(12,2)"},
 		{"int4[]", "ARRAY[h, NULL]"},
 		// A few rows are refused.
 		{"varchar(3)", "(h % 1002)::text"},
