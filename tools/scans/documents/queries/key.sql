@@ -1,0 +1,1 @@
+SELECT id, payload->>'kind' AS kind FROM events;

@@ -1,0 +1,1 @@
+SELECT id, merchant_id, items + 1 AS next_item FROM payments;

@@ -1,0 +1,1 @@
+SELECT id, name, amount FROM payments JOIN merchants USING (merchant_id);

@@ -1,0 +1,1 @@
+SELECT id, amount, fee FROM payments;
