@@ -28,7 +28,7 @@ func TestLookupsInALoadTest(t *testing.T) {
 // The workload types has every checked type with awkward values, parameters, and a time zone of its own.
 func TestRealDriversGetTheRightAnswers(t *testing.T) {
 	u := newUser(t)
-	u.succeeds(flavoured("bench", "-workloads=events:20K,insert-string:1K,"+testWorkload("types"),
+	u.succeeds(flavoured("bench", "-workloads=events:50K,insert-string:1K,"+testWorkload("types"),
 		"-clients=flight-executor,adbc,psycopg,asyncpg,pgjdbc", "-tls=on", "-rounds=1", "-out=run")...)
 	run := u.finished("run")
 	if len(run.Samples) != 3*5+1 {

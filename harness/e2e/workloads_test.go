@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -76,50 +75,55 @@ default_pool_size = 1
 ignore_startup_parameters = options
 `
 
+// startPooler runs PgBouncer in the server's container, and returns its port.
+func startPooler(t *testing.T, server *docker.Container, serverPort, more string) (port string) {
+	port = freePort()
+	const script = `printf '"%s" "secret"\n' postgres reader > /tmp/users.txt
+		printf %s "$2" > /tmp/$1.ini && exec pgbouncer /tmp/$1.ini`
+	settings := fmt.Sprintf(poolerSettings, serverPort, port) + more
+	dockerCLI(t, "exec", "--detach", server.ID, "sh", "-c", script, "sh", port, settings)
+	eventually(t, "PgBouncer", func() bool {
+		ready := build.Command(t.Context(), "docker", "exec", server.ID, "pg_isready", "-h", "127.0.0.1", "-p", port)
+		return build.Run(ready) == nil
+	})
+	return port
+}
+
 func TestThroughPgBouncerTheDatabaseIsOnlyRead(t *testing.T) {
-	image := must(derive(t, fmt.Sprintf(pooledServer, must(builder.Server(t.Context())).ID)))
-	port, pooled := freePort(), freePort()
+	// Older releases of Debian have a PgBouncer that tracks no extra parameters.
+	newest := *builder
+	newest.Flavour = build.Flavour{Postgres: build.DefaultPostgres}
+	image := must(derive(t, fmt.Sprintf(pooledServer, must(newest.Server(t.Context())).ID)))
+	direct := freePort()
 	server := startServer(t, image, docker.HostNetwork, []string{"POSTGRES_PASSWORD=secret", "PGPASSWORD=secret"},
-		"-p", port, "-c", "listen_addresses=127.0.0.1", "-c", "shared_preload_libraries=")
+		"-p", direct, "-c", "listen_addresses=127.0.0.1", "-c", "shared_preload_libraries=")
 	sql := func(port, role, query string) string {
 		return dockerCLI(t, "exec", server.ID, "psql", "-h", "127.0.0.1", "-p", port, "-U", role, "-Atc", query, "postgres")
 	}
-	sql(port, "postgres", `CREATE TABLE item AS SELECT 1 AS id; CREATE SEQUENCE ticket;
+	sql(direct, "postgres", `CREATE TABLE item AS SELECT 1 AS id; CREATE SEQUENCE ticket;
 		CREATE ROLE reader LOGIN PASSWORD 'secret'; GRANT ALL ON item, ticket TO reader;
 		ALTER ROLE reader SET default_transaction_read_only = on`)
+	dropping := startPooler(t, server, direct, "")
+	tracking := startPooler(t, server, direct, "track_extra_parameters = default_transaction_read_only\n")
 	u := newUser(t, "PGPASSWORD=secret")
-	u.write(map[string]string{
-		"pgbouncer.ini": fmt.Sprintf(poolerSettings, port, pooled),
-		"users.txt":     `"postgres" "secret"` + "\n" + `"reader" "secret"` + "\n",
-		"write.sql":     "SELECT nextval('ticket') > 0 AS ok",
-		"read.sql":      "SELECT * FROM item",
-	})
-	for _, file := range []string{"pgbouncer.ini", "users.txt"} {
-		check(t, os.Chmod(filepath.Join(u.dir, file), 0o644))
-		dockerCLI(t, "cp", filepath.Join(u.dir, file), server.ID+":/tmp/")
-	}
-	dockerCLI(t, "exec", "--detach", server.ID, "pgbouncer", "/tmp/pgbouncer.ini")
-	eventually(t, "PgBouncer", func() bool {
-		ready := build.Command(t.Context(), "docker", "exec", server.ID, "pg_isready", "-h", "127.0.0.1", "-p", pooled)
-		return build.Run(ready) == nil
-	})
-	bench := func(role, file string) []string {
-		return flavoured("bench", "-server=postgres://"+role+"@127.0.0.1:"+pooled+"/postgres", "-workloads="+file,
-			"-clients=libpq,copy,floor", "-rounds=1", "-out="+role+"-"+file+".run")
+	u.write(map[string]string{"write.sql": "SELECT nextval('ticket') > 0 AS ok", "read.sql": "SELECT * FROM item"})
+	bench := func(port, role, file string) []string {
+		return flavoured("bench", "-server=postgres://"+role+"@127.0.0.1:"+port+"/postgres", "-workloads="+file,
+			"-clients=libpq,copy,floor", "-rounds=1")
 	}
 
-	u.fails("the session is not read-only", bench("postgres", "write.sql")...)
-	u.fails("in a read-only transaction", bench("reader", "write.sql")...)
-	if called := sql(port, "postgres", "SELECT is_called FROM ticket"); called != "f" {
+	u.fails("the session is not read-only", bench(dropping, "postgres", "write.sql")...)
+	for port, role := range map[string]string{dropping: "reader", tracking: "postgres"} {
+		u.fails("in a read-only transaction", bench(port, role, "write.sql")...)
+		u.succeeds(append(bench(port, role, "read.sql"), "-out="+role)...)
+		u.finished(role)
+		const leftovers = `SELECT name FROM pg_settings WHERE source = 'session' AND setting <> reset_val
+			AND name <> 'application_name' UNION ALL SELECT name FROM pg_prepared_statements`
+		if left := sql(port, role, leftovers); left != "" {
+			t.Errorf("the pooled session of %s was left with %s", role, left)
+		}
+	}
+	if called := sql(direct, "postgres", "SELECT is_called FROM ticket"); called != "f" {
 		t.Error("the sequence has moved")
-	}
-
-	u.succeeds(bench("reader", "read.sql")...)
-	u.finished("reader-read.sql.run")
-	// PgBouncer itself gives the session each client's name and encoding.
-	const leftovers = `SELECT name FROM pg_settings WHERE source = 'session'
-		AND name NOT IN ('application_name', 'client_encoding') UNION ALL SELECT name FROM pg_prepared_statements`
-	if left := sql(pooled, "reader", leftovers); left != "" {
-		t.Errorf("the pooled session was left with %s", left)
 	}
 }

@@ -109,10 +109,7 @@ func TestClientsAgreeWithSQLOnAnyValues(t *testing.T) {
 		if len(prepared.Notes) > 0 {
 			t.Fatalf("not every value is checked: %q", prepared.Notes)
 		}
-		for _, client := range []string{"libpq", "psql", "pgx", "copy"} {
-			_, err := sampleAndCheck(postgres, client, prepared, protocol.Adapter{})
-			must(t, err)
-		}
+		checkClients(t, postgres, prepared, protocol.Adapter{})
 	})
 }
 

@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"runtime/debug"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"flightbench/harness/internal/guest/fixture"
 	"flightbench/harness/internal/host/experiment"
@@ -44,6 +47,8 @@ func do(request protocol.Job) (protocol.Answer, error) {
 	if err != nil {
 		return protocol.Answer{}, err
 	}
+	// A sample turns the collector off, as its process would end with it.
+	defer debug.SetGCPercent(100)
 	return serve(context.Background(), bytes.NewReader(encoded))
 }
 
@@ -119,19 +124,28 @@ func sampleAndCheck(
 func checkClients(t tester, server protocol.Server, prepared protocol.Case, adapter protocol.Adapter) string {
 	t.Helper()
 	var served []string
+	var samples errgroup.Group
+	if prepared.Insert { // all clients fill the same table
+		samples.SetLimit(1)
+	}
 	for _, client := range experiment.Catalogue() {
 		if client.HasImage() || experiment.Unfit(client, prepared, adapter) != "" || prepared.Insert && !client.Inserts {
 			continue
 		}
-		sample, err := sampleAndCheck(server, client.Name, prepared, adapter)
-		if err != nil {
-			t.Fatalf("%s: %v", client.Name, err)
-		}
-		if min(sample.ConnectSeconds, sample.First.Seconds, sample.Second.Seconds, sample.CPUSeconds()) <= 0 ||
-			sample.PeakMemoryBytes <= 0 {
-			t.Fatalf("%s left a measurement out: %+v", client.Name, sample)
-		}
 		served = append(served, client.Name)
+		// A small sample is mostly pauses, so the clients run at once.
+		samples.Go(func() error {
+			sample, err := sampleAndCheck(server, client.Name, prepared, adapter)
+			if err != nil {
+				return fmt.Errorf("%s: %w", client.Name, err)
+			}
+			least := min(sample.ConnectSeconds, sample.First.Seconds, sample.Second.Seconds, sample.CPUSeconds())
+			if least <= 0 || sample.PeakMemoryBytes <= 0 {
+				return fmt.Errorf("%s left a measurement out: %+v", client.Name, sample)
+			}
+			return nil
+		})
 	}
+	must(t, samples.Wait())
 	return strings.Join(served, " ")
 }
