@@ -67,5 +67,7 @@ func installPackage(t *testing.T, deb []byte) docker.Image {
 	version := inImage(t, image, "postgres --version | cut -d' ' -f3")
 	assert.Contains(t, inImage(t, image, "dpkg-deb --field /adapter.deb Depends"),
 		fmt.Sprintf("postgresql-%d (>= %s)", builder.Flavour.Postgres, version))
+	inImage(t, image, `test -f "$(pg_config --sharedir)/extension/arrow_flight_sql.control"
+		cd /usr/share/doc/postgresql-*-flightbench-adapter; test -s copyright; test -s deploy.md`)
 	return image
 }

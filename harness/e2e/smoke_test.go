@@ -61,7 +61,7 @@ func TestSmokeEveryClientAndTheRecord(t *testing.T) {
 func TestSmokeReproduceThePublishedTable(t *testing.T) {
 	run, output := newUser(t).reproduces("run", flavoured("-sizes=100K")...)
 	assert.Equal(t, []string{"flight", "libpq", "psql"}, clientsOf(run))
-	assert.Contains(t, output, "instead of Apache's")
+	assert.Contains(t, strings.Join(strings.Fields(output), " "), "instead of Apache's")
 }
 
 // hostPostgres returns the PostgreSQL that the local runtime would use.
@@ -101,6 +101,9 @@ func TestSmokeInstall(t *testing.T) {
 		assert.EqualValues(t, 0o755, must(entry.Info()).Mode().Perm())
 	}
 	require.Equal(t, []string{"arrow_flight_sql.so", build.Gateway.Name}, names)
+	for _, file := range []string{"arrow_flight_sql.control", "arrow_flight_sql--1.0.sql"} {
+		assert.FileExists(t, u.path("staged"+pg.Share+"/extension/"+file))
+	}
 }
 
 func TestSmokeDoctor(t *testing.T) {

@@ -1,15 +1,19 @@
 #!/bin/sh
 # Runs in the server image: writes its adapter to stdout as a Debian package.
-# Arguments: the package's name and version.
+# Arguments: the package's name and version. Its documents are in doc/, beside this script.
 set -eu
 name=$1 version=$2
 libraries=/usr/lib/postgresql/$PG_MAJOR/lib
 installed() { dpkg-query --show --showformat='${source:Upstream-Version}' "$1"; }
+extensions=/usr/share/postgresql/$PG_MAJOR/extension
+here=$(dirname "$0")
 work=$(mktemp -d)
 root=$work/root
 
 install -D --target-directory="$root$libraries" "$libraries"/arrow_flight_sql*
 chmod 644 "$root$libraries/arrow_flight_sql.so"
+install -D --mode=644 --target-directory="$root$extensions" "$extensions"/arrow_flight_sql*
+install -D --mode=644 --target-directory="$root/usr/share/doc/$name" "$here"/doc/*
 install -d "$root/DEBIAN"
 # An older server or C library may lack a symbol that the module was compiled to use.
 cat >"$root/DEBIAN/control" <<CONTROL

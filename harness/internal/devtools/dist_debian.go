@@ -1,10 +1,10 @@
 package devtools
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/docker"
@@ -16,15 +16,25 @@ func DebianPackage(ctx context.Context, builder *build.Builder, dir string) (pat
 	if err != nil {
 		return "", err
 	}
-	script, err := os.ReadFile(filepath.Join(builder.Tree.Dir, "images/deb/package.sh"))
+	files, err := builder.Tree.Files("images/deb")
 	if err != nil {
 		return "", err
+	}
+	for name, source := range map[string]string{"copyright": "LICENSE", "deploy.md": "docs/deploy.md"} {
+		content, err := os.ReadFile(source)
+		if err != nil {
+			return "", err
+		}
+		files = append(files, build.File{Name: "doc/" + name, Content: content})
 	}
 	name := fmt.Sprintf("postgresql-%d-flightbench-adapter", builder.Flavour.Postgres)
-	command := []string{"sh", "-c", string(script), "package.sh", name, build.Version}
-	content, err := builder.Engine.Output(ctx, docker.Spec{Image: image.ID, Role: "package", Entrypoint: command})
-	if err != nil {
-		return "", err
+	spec := docker.Spec{
+		Image: image.ID, Role: "package", Entrypoint: []string{"/" + workDir + "/package.sh", name, build.Version},
 	}
-	return save(dir, fmt.Sprintf("%s_%s_%s.deb", name, build.Version, builder.Engine.Info.Architecture), content)
+	var content, complaints bytes.Buffer
+	if err := runWithFiles(ctx, builder.Engine, spec, build.Under(workDir, files), &content, &complaints); err != nil {
+		return "", fmt.Errorf("make the Debian package: %w\n%s", err, &complaints)
+	}
+	file := fmt.Sprintf("%s_%s_%s.deb", name, build.Version, builder.Engine.Info.Architecture)
+	return save(dir, file, content.Bytes())
 }

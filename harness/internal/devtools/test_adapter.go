@@ -6,16 +6,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/docker/go-units"
 
 	"flightbench/harness/internal/host/build"
 	"flightbench/harness/internal/host/docker"
 )
-
-// testsDir is where the adapter's tests are put in a container.
-const testsDir = "opt/flightbench"
 
 var testFlags = []string{"-test.v=test2json", "-test.timeout=30m"}
 
@@ -28,7 +25,7 @@ type adapterRun struct {
 	// files are added to the container.
 	files []build.File
 	env   []string
-	// program is in testsDir, and takes the flags of a Go test.
+	// program is in workDir, and takes the flags of a Go test.
 	program string
 }
 
@@ -59,7 +56,7 @@ func (t tester) adapterOn(ctx context.Context, flavour build.Flavour) error {
 			return err
 		}
 		return t.runInContainer(ctx, builder.Engine, adapterRun{
-			image: image, files: build.Under(testsDir, tests), program: build.AdapterTests.Name,
+			image: image, files: build.Under(workDir, tests), program: build.AdapterTests.Name,
 		})
 	})
 }
@@ -83,7 +80,7 @@ func (t tester) adapterWithRaceDetector(ctx context.Context) error {
 		libraries := fmt.Sprintf("usr/lib/postgresql/%d/lib", t.flavour.Postgres)
 		return t.runInContainer(ctx, builder.Engine, adapterRun{
 			image:   image,
-			files:   slices.Concat(build.Under(testsDir, programs[:1]), build.Under(libraries, programs[1:])),
+			files:   slices.Concat(build.Under(workDir, programs[:1]), build.Under(libraries, programs[1:])),
 			env:     []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0", "ARROW_FLIGHT_SQL_TEST_EXTENSIONS=yes"},
 			program: tests.Name,
 		})
@@ -109,51 +106,38 @@ func (t tester) sanitize(ctx context.Context) error {
 		if err := errors.Join(err, moduleErr, scriptErr); err != nil {
 			return err
 		}
-		files := build.Under(testsDir, slices.Concat(programs, script, build.Under("module", module)))
+		files := build.Under(workDir, slices.Concat(programs, script, build.Under("module", module)))
 		return t.runInContainer(ctx, builder.Engine, adapterRun{image: image, files: files, program: "sanitize.sh"})
 	})
 }
 
 // runInContainer runs the tests as postgres, with no network, and reports their results.
-func (t tester) runInContainer(ctx context.Context, engine *docker.Engine, run adapterRun) (err error) {
-	archive, err := build.Tar(run.files)
-	if err != nil {
-		return err
-	}
-	container, err := engine.Create(ctx, docker.Spec{
-		Image: run.image.ID, Role: "test", User: "postgres", Attached: true, Init: true,
-		Entrypoint: append([]string{"/" + testsDir + "/" + run.program}, testFlags...),
+func (t tester) runInContainer(ctx context.Context, engine *docker.Engine, run adapterRun) error {
+	spec := docker.Spec{
+		Image: run.image.ID, Role: "test", User: "postgres", Init: true,
+		Entrypoint: append([]string{"/" + workDir + "/" + run.program}, testFlags...),
 		// The image has every prerequisite, so a test must fail if it misses one, as it would in CI.
 		Env:     append([]string{"CI=true", "TMPDIR=/var/tmp"}, run.env...),
 		Volumes: append([]string{"/var/tmp"}, run.image.Volumes...), SharedMemoryBytes: units.GiB,
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, container.Remove()) }()
-	if err := container.CopyIn(ctx, "/", archive); err != nil {
-		return err
 	}
 	return t.followAdapterTests(ctx, func(out io.Writer) error {
-		exit, err := container.Converse(ctx, strings.NewReader(""), out, out)
-		if err == nil && exit.Status != 0 {
-			err = fmt.Errorf("exit status %d", exit.Status)
-		}
-		return err
+		return runWithFiles(ctx, engine, spec, run.files, out, out)
 	})
 }
 
 // followAdapterTests reports the results of a test program that run starts with testFlags.
 func (t tester) followAdapterTests(ctx context.Context, run func(out io.Writer) error) error {
 	output, sink := io.Pipe()
+	var running sync.WaitGroup
+	defer running.Wait() // After Ctrl-C, run still has to remove its container.
 	defer output.Close()
-	go func() {
+	running.Go(func() {
 		defer sink.Close()
 		if err := run(sink); err != nil {
 			// The program may never have started, or have failed after printing PASS. \x16 is test2json's marker.
 			fmt.Fprintf(sink, "%v\n\x16FAIL\n", err)
 		}
-	}()
+	})
 	converter := build.Command(ctx, "go", "tool", "test2json", "-t", "-p", "adapter/tests")
 	converter.Stdin = output
 	return t.report.follow(t.suite, converter)

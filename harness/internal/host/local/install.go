@@ -15,7 +15,7 @@ import (
 )
 
 // Install builds the adapter against a pg_config, checks that the server can load it, and puts it in that
-// PostgreSQL's folder of libraries, under destdir if that is given.
+// PostgreSQL's folders of libraries and of extensions, under destdir if that is given.
 func Install(ctx context.Context, pgConfig, destdir string, out io.Writer) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("the adapter runs only on Linux")
@@ -53,6 +53,9 @@ func Install(ctx context.Context, pgConfig, destdir string, out io.Writer) error
 	if err := build.Write(staging, files); err != nil {
 		return err
 	}
+	if err := installExtension(tree, filepath.Join(destdir, pg.Share, "extension"), out); err != nil {
+		return cannotWrite(err)
+	}
 	// Overwriting a library in place would crash the server that has it mapped.
 	for _, file := range files {
 		if err := os.Rename(filepath.Join(staging, file.Name), filepath.Join(dir, file.Name)); err != nil {
@@ -62,6 +65,24 @@ func Install(ctx context.Context, pgConfig, destdir string, out io.Writer) error
 	}
 	fmt.Fprintf(out, "%s loaded the module in a throwaway cluster.\n", pg.Version)
 	fmt.Fprintln(out, "Add arrow_flight_sql to shared_preload_libraries in postgresql.conf, and restart the server.")
+	return nil
+}
+
+// installExtension writes the files that CREATE EXTENSION needs into dir.
+func installExtension(tree build.Tree, dir string, out io.Writer) error {
+	files, err := tree.Files(build.ModuleDir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if suffix := filepath.Ext(file.Name); suffix != ".control" && suffix != ".sql" {
+			continue
+		}
+		if err := build.Write(dir, []build.File{file}); err != nil {
+			return err
+		}
+		fmt.Fprintln(out, "Installed", filepath.Join(dir, file.Name))
+	}
 	return nil
 }
 

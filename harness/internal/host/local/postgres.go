@@ -21,7 +21,7 @@ type Postgres struct {
 	Version  string // such as "PostgreSQL 17.6 (Debian 17.6-0+deb13u1)"
 	Major    int
 
-	Bin, Lib                     string
+	Bin, Lib, Share              string
 	ClientHeaders, ServerHeaders string
 }
 
@@ -38,7 +38,7 @@ func ReadPostgres(ctx context.Context, pgConfig string) (Postgres, error) {
 	}
 	pg := Postgres{PGConfig: path}
 	for option, value := range map[string]*string{
-		"--version": &pg.Version, "--bindir": &pg.Bin, "--pkglibdir": &pg.Lib,
+		"--version": &pg.Version, "--bindir": &pg.Bin, "--pkglibdir": &pg.Lib, "--sharedir": &pg.Share,
 		"--includedir": &pg.ClientHeaders, "--includedir-server": &pg.ServerHeaders,
 	} {
 		if *value, err = build.Output(build.Command(ctx, path, option)); err != nil {
