@@ -5,7 +5,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -46,19 +45,22 @@ func TestBuildsFollowTheirInputs(t *testing.T) {
 	require.ErrorContains(t, err, "a changed source")
 }
 
+// Debian 12's apt offers two versions of PostgreSQL: that of its last point release, and a security update.
 func TestARecordedVersionOfPostgreSQL(t *testing.T) {
-	current := must(builder.Packages(t.Context()))
-	listing := must(derive(t, "FROM "+current.ID+"\nRUN apt-get update && apt-cache madison postgresql-$PG_MAJOR >/list"))
-	oldest := inImage(t, listing, `grep Packages /list | tail -1 | cut -d'|' -f2`)
 	builtWith := func(version string) docker.Image {
 		recorded := *builder
-		recorded.Flavour.PackageVersion = version
+		recorded.Flavour = build.Flavour{Postgres: 15, PackageVersion: version}
 		return must(recorded.Packages(t.Context()))
 	}
-	const versions = `dpkg-query --show --showformat='${Version} ' postgresql-$PG_MAJOR
+	current := builtWith("")
+	listing := must(derive(t, "FROM "+current.ID+"\nRUN apt-get update && apt-cache madison postgresql-15 >/list"))
+	oldest := inImage(t, listing, `grep Packages /list | tail -1 | cut -d'|' -f2`)
+	const versions = `dpkg-query --show --showformat='${Version} ' postgresql-15 libpq5
 		dpkg-deb --field /usr/src/headers/postgresql-server-dev-*.deb Version`
-	assert.Equal(t, oldest+" "+oldest, inImage(t, builtWith(oldest), versions), "the server and its headers")
-	assert.Equal(t, current.ID, builtWith(fmt.Sprint(builder.Flavour.Postgres, ".0-0gone")).ID)
+	need(t, "two versions of PostgreSQL 15 in apt", !strings.Contains(inImage(t, current, versions), oldest))
+
+	assert.Equal(t, []string{oldest, oldest, oldest}, strings.Fields(inImage(t, builtWith(oldest), versions)))
+	assert.Equal(t, current.ID, builtWith("15.0-0gone").ID)
 	assert.Equal(t, current.ID, must(engine.Image(t.Context(), current.Name)).ID, "the current image lost its name")
 }
 

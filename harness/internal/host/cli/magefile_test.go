@@ -127,6 +127,7 @@ func TestMagefile(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got, _ := os.ReadFile(path); string(got) != string(want) {
-		t.Errorf("magefile.go is out of date; go generate ./harness/... rewrites it:\n%s", cmp.Diff(string(got), string(want)))
+		difference := cmp.Diff(string(got), string(want))
+		t.Errorf("magefile.go is out of date; go generate ./harness/... rewrites it:\n%s", difference)
 	}
 }
