@@ -41,7 +41,8 @@ func install(t *testing.T) guest {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	script := "tar -xz -C /opt; ln -s /opt/flightbench-*/flightbench /usr/local/bin; chmod a+r " + imagesDisk + "; install -d -m 777 /srv/runs"
+	script := "tar -xz -C /opt; ln -s /opt/flightbench-*/flightbench /usr/local/bin; " +
+		"chmod a+r " + imagesDisk + "; install -d -m 777 /srv/runs"
 	if output, err := (shell{t, g, "root", ""}).run(script, file); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -83,12 +84,13 @@ func (s shell) record(run string) record {
 // A relay hands each engine's bundle to the next.
 type relay struct{ previous string }
 
-// exercise takes the shell's engine, which has the host's images, through a user's whole day, and returns the run's record.
+// exercise measures, bundles, cleans and reproduces on the shell's engine, and returns the run's record.
 func (r *relay) exercise(s shell, run string) record {
 	t := s.t
 	const secret = "proxy-secret"
 	s.succeeds(
-		`mkdir -p ~/.docker; echo '{"proxies": {"default": {"httpProxy": "http://me:` + secret + `@127.0.0.1:9"}}}' >~/.docker/config.json`,
+		`mkdir -p ~/.docker
+		echo '{"proxies": {"default": {"httpProxy": "http://me:` + secret + `@127.0.0.1:9"}}}' >~/.docker/config.json`,
 	)
 	output := s.succeeds(
 		"flightbench bench -sizes=1K -rounds=1 -clients=flight,libpq -servermemory=1G -clientmemory=512M -out="+run,
@@ -102,10 +104,9 @@ func (r *relay) exercise(s shell, run string) record {
 		env.ServerLimits != (limits{"0", 1 << 30}) || env.ClientLimits != (limits{"1", 512 << 20}) {
 		t.Errorf("not isolated as asked: %+v", env)
 	}
-	if traces := s.succeeds("docker history --no-trunc flightbench/client:17; docker image inspect flightbench/client:17; cat " + run + "/run.json"); strings.Contains(
-		traces,
-		secret,
-	) {
+	inspect := "docker history --no-trunc flightbench/client:17; docker image inspect flightbench/client:17; " +
+		"cat " + run + "/run.json"
+	if traces := s.succeeds(inspect); strings.Contains(traces, secret) {
 		t.Errorf("the proxy's password was kept:\n%s", traces)
 	}
 	s.succeeds("flightbench doctor", "can run flightbench")
@@ -116,10 +117,8 @@ func (r *relay) exercise(s shell, run string) record {
 	if r.previous == "" {
 		r.previous = run
 	}
-	if verdict := s.succeeds("flightbench reproduce -from=" + r.previous + ".zip -out=" + run + "-again"); strings.Contains(
-		verdict,
-		"Image of the",
-	) {
+	verdict := s.succeeds("flightbench reproduce -detail -from=" + r.previous + ".zip -out=" + run + "-again")
+	if strings.Contains(verdict, "Image of the") {
 		t.Errorf("the bundle's images count as others:\n%s", verdict)
 	}
 	sent, received := s.record(r.previous).Environment.Images, s.record(run+"-again").Environment.Images
@@ -174,7 +173,8 @@ func TestEngines(t *testing.T) {
 			"tester",
 			inRuns + "export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/docker.sock PATH=$PATH:/usr/sbin:/usr/share/docker.io/contrib",
 		}
-		const start = "systemd-run --user --unit=docker --property=Delegate=yes --property=Type=notify --property=NotifyAccess=all --setenv=PATH dockerd-rootless.sh"
+		const start = "systemd-run --user --unit=docker --property=Delegate=yes --property=Type=notify " +
+			"--property=NotifyAccess=all --setenv=PATH dockerd-rootless.sh"
 		tester.succeeds(start)
 		advice, _ := tester.run("flightbench doctor", nil) // with no image, it cannot tell for certain
 		var recipe string
