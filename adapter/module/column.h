@@ -96,8 +96,7 @@ extern void afs_column_truncate(Column *column, int rows);
 
 extern void afs_column_convert_one(Column *column, int row, Datum value, bool is_null);
 
-/* Appends one value, or raises an error. For the commonest types a call costs more than the work.
- */
+/* Appends one value, or raises an error. The commonest types are worth saving a call for. */
 static inline void
 afs_column_append_one(Column *column, Datum value, bool is_null)
 {

@@ -40,8 +40,7 @@ extern TupleDesc afs_joins_describe(List *joins);
 /* Finds a column that is hashed, or else one of the scanned table's, and readies it for reading. */
 extern PageColumn afs_joins_locate(List *joins, PageTuples *table, bool is_hashed, int attribute);
 
-/* Gives each of the table's tuples its partners, and drops those that an inner join finds none for.
- */
+/* Finds the partners of the table's tuples. An inner join drops a tuple that has none. */
 extern void afs_joins_apply(List *joins, const PageColumn *keys, PageTuples *table);
 
 #endif

@@ -154,7 +154,6 @@ static TupleTableSlot *
 output_compute(Run *run)
 {
 	PageOutput *output = (PageOutput *) run;
-	ExprContext *context = output->projection->pi_exprContext;
 	int row = run->next;
 
 	for (int i = 0; i < output->input_count; i++)
@@ -164,8 +163,7 @@ output_compute(Run *run)
 		*input->value = input->vector.values[row];
 		*input->is_null = input->vector.nulls != NULL && input->vector.nulls[row];
 	}
-	if (!context->ecxt_per_tuple_memory->isReset)
-		ResetExprContext(context);
+	ResetExprContext(output->projection->pi_exprContext);
 	return ExecProject(output->projection);
 }
 

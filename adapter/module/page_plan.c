@@ -129,13 +129,14 @@ plan_note(Takeover *plan, const char *obstacle)
 		plan->obstacle = obstacle;
 }
 
-/* Replaces each reference to a node's column with that column's expression. */
+/* Replaces each reference to a node's column with its expression. Hashed columns stay. */
 static Node *
 plan_substitute(Node *expression, void *targets)
 {
-	if (expression != NULL && IsA(expression, Var) && ((Var *) expression)->varno != INNER_VAR)
-		return (Node *) list_nth_node(TargetEntry, targets, ((Var *) expression)->varattno - 1)
-			->expr;
+	const Var *column = (const Var *) expression;
+
+	if (expression != NULL && IsA(expression, Var) && column->varno != INNER_VAR)
+		return (Node *) list_nth_node(TargetEntry, targets, column->varattno - 1)->expr;
 	return expression_tree_mutator(expression, plan_substitute, targets);
 }
 
@@ -230,8 +231,7 @@ plan_visit_scan(Takeover *plan, ScanState *node, const Route *route)
 		plan->leaves = lappend(plan->leaves, leaf);
 }
 
-/* Whether sequential scans make all rows and compute nothing, which is where pages gain the most.
- */
+/* Whether sequential scans make all rows and compute nothing. There pages gain the most. */
 static bool
 plan_only_copies(const Takeover *plan)
 {
@@ -388,8 +388,11 @@ plan_visit_root(Takeover *plan, const QueryDesc *query)
 
 	/* The columns that are not returned, such as a sort's keys, come last. */
 	for (int i = 0; i < query->tupDesc->natts; i++)
-		route.columns = lappend(
-			route.columns, makeVarFromTargetEntry(OUTER_VAR, list_nth(root->plan->targetlist, i)));
+	{
+		TargetEntry *target = list_nth(root->plan->targetlist, i);
+
+		route.columns = lappend(route.columns, makeVarFromTargetEntry(OUTER_VAR, target));
+	}
 	if (IsA(root, LimitState) && ((LimitState *) root)->limitOption == LIMIT_OPTION_COUNT)
 	{
 		plan->limit = (LimitState *) root;

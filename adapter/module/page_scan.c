@@ -182,8 +182,7 @@ afs_page_scan_next(PageScan *scan)
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!context->ecxt_per_tuple_memory->isReset)
-			ResetExprContext(context);
+		ResetExprContext(context);
 		if (unlikely(afs_page_scan_is_between_pages(scan)) && !page_scan_refill(scan))
 			return ExecClearTuple(slot);
 		afs_heap_source_store(scan->source, scan->tuples->headers[scan->handed_out++], slot);

@@ -51,6 +51,20 @@ func TestComputedColumnsOfAnySize(t *testing.T) {
 	require.Equal(t, "page scan", flight.text("SHOW arrow_flight_sql.last_scan"))
 }
 
+func TestAComputedValueLastsForOneRow(t *testing.T) {
+	t.Parallel()
+	admin, flight := scene(t)
+	// array_append returns an expanded array, which has a memory context of its own.
+	admin.exec(`CREATE TABLE t AS SELECT i, ARRAY[i] list FROM generate_series(1, 2000) i;
+		CREATE FUNCTION contexts() RETURNS int8 LANGUAGE sql AS 'SELECT count(*) FROM pg_get_backend_memory_contexts()
+			WHERE name = ''expanded array'''`)
+	const held = "cardinality(array_append(list, 1)) + CASE i WHEN 2000 THEN contexts() ELSE 0 END"
+	flight.bothPaths(func() {
+		require.Equal(t, "3", flight.text("SELECT "+held+" FROM t OFFSET 1999"))
+		require.Equal(t, "3", flight.text("SELECT max("+held+") FROM t"))
+	})
+}
+
 func TestAJoinThatRepeatsALargeValue(t *testing.T) {
 	t.Parallel()
 	admin, flight := scene(t)
