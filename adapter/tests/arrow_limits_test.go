@@ -44,7 +44,7 @@ func TestASmallMessageCannotCostMuch(t *testing.T) {
 		}
 	}
 
-	deep := arrow.DataType(int64Type)
+	deep := int64Type
 	for range 100 {
 		deep = arrow.ListOf(deep)
 	}
