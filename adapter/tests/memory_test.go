@@ -119,7 +119,7 @@ func TestAMessageHasALimitOnceDecompressed(t *testing.T) {
 }
 
 func TestADeadlockThroughTheMemoryBudgetEnds(t *testing.T) {
-	t.Parallel()
+	// This test is serial, because beside others its large upload can take longer than stall_timeout.
 	server := trustingCluster(t, "arrow_flight_sql.memory_limit = 32MB", "arrow_flight_sql.stall_timeout = 2")
 	admin, holder, waiter := server.admin(t, "postgres"), server.connect(t, login{}), server.connect(t, login{})
 	waiter.exec("CREATE TABLE t (a text CHECK (pg_advisory_xact_lock_shared(1) IS NOT NULL))",

@@ -108,12 +108,11 @@ func TestAScriptIsAllOrNothing(t *testing.T) {
 	} {
 		script := strings.ReplaceAll("CREATE TABLE T (a text); INSERT INTO T VALUES (';'), ('?'); SELECT 1; "+
 			"DELETE FROM T WHERE a = '?' RETURNING a;", " T ", " "+name+" ")
-		for ending, code := range map[string]codes.Code{
-			"SELECT 1 / 0": codes.InvalidArgument, "COPY " + name + " TO STDOUT": codes.Unimplemented, "COPY " + name +
-				" FROM STDIN": codes.Unimplemented,
+		for ending, want := range map[string]string{
+			"SELECT 1 / 0": "22012", "COPY " + name + " TO STDOUT": "0A000", "COPY " + name + " FROM STDIN": "0A000",
 		} {
 			_, err := update(script + ending)
-			requireStatus(t, err, code)
+			requireStatus(t, err, codes.InvalidArgument, want)
 		}
 		rows, err := update(script)
 		require.NoError(t, err)

@@ -225,7 +225,7 @@ func TestClientEncodingStaysUTF8(t *testing.T) {
 	role := admin.newRole("LOGIN")
 	admin.exec("ALTER ROLE " + role + " SET client_encoding = LATIN1")
 	flight := shared.connect(t, login{user: role})
-	flight.refuses("SET client_encoding = LATIN1", codes.Unimplemented, "always UTF8")
+	flight.refuses("SET client_encoding = LATIN1", codes.InvalidArgument, "always UTF8")
 	require.Equal(t, "1", flight.text("SELECT length('é')"))
 }
 
