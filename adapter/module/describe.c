@@ -32,12 +32,12 @@ static post_parse_analyze_hook_type next_hook;
 static emit_log_hook_type next_log_hook;
 
 static void
-describe_begin(StringInfo message, bool returns_rows, Effect effect)
+describe_begin(StringInfo message, bool returns_rows, bool pure_read)
 {
 	pq_beginmessage(message, PqMsg_CopyData);
 	pq_sendbyte(message, AFS_MESSAGE_DESCRIPTION);
 	pq_sendbyte(message, returns_rows);
-	pq_sendbyte(message, effect);
+	pq_sendbyte(message, pure_read);
 }
 
 static void
@@ -64,7 +64,7 @@ afs_describe_result(TupleDesc columns)
 {
 	StringInfoData message;
 
-	describe_begin(&message, true, EFFECT_READS);
+	describe_begin(&message, true, true);
 	describe_columns(&message, columns);
 	pq_endmessage(&message);
 }
@@ -90,7 +90,7 @@ describe_statement(CachedPlanSource *source)
 	if (source->raw_parse_tree != NULL)
 		afs_refuse_client_copy(source->raw_parse_tree->stmt);
 	describe_begin(&message, source->resultDesc != NULL,
-				   source->resultDesc != NULL ? afs_effect_of(source->query_list) : EFFECT_WRITES);
+				   source->resultDesc != NULL && afs_is_pure_read(source->query_list));
 	if (source->resultDesc != NULL)
 		describe_columns(&message, afs_statement_columns(source, source->resultDesc));
 
@@ -160,7 +160,7 @@ describe_types(const char *pairs)
 {
 	StringInfoData message;
 
-	describe_begin(&message, true, EFFECT_READS);
+	describe_begin(&message, true, true);
 	for (;;)
 	{
 		char *end;

@@ -129,48 +129,45 @@ effect_may_write(Node *node, void *context)
 		   expression_tree_walker(node, effect_may_write, context);
 }
 
-static Effect
-effect_of_utility(Node *statement)
+static bool
+effect_utility_only_reads(Node *statement)
 {
 	PreparedStatement *prepared;
 
 	switch (nodeTag(statement))
 	{
 		case T_VariableShowStmt:
-			return EFFECT_READS;
-		case T_FetchStmt:
-			return EFFECT_MAY_WRITE;
+			return true;
 		case T_ExplainStmt:
-			return afs_effect_of(
+			return afs_is_pure_read(
 				QueryRewrite(castNode(Query, copyObjectImpl(((ExplainStmt *) statement)->query))));
 		case T_ExecuteStmt:
 			prepared = FetchPreparedStatement(((ExecuteStmt *) statement)->name, false);
 			/* The gateway's own statement could be this very EXECUTE. */
-			if (prepared == NULL || !prepared->from_sql || !prepared->plansource->is_valid ||
-				((ExecuteStmt *) statement)->params != NIL)
-				return EFFECT_MAY_WRITE;
-			return afs_effect_of(prepared->plansource->query_list);
+			return prepared != NULL && prepared->from_sql && prepared->plansource->is_valid &&
+				   ((ExecuteStmt *) statement)->params == NIL &&
+				   afs_is_pure_read(prepared->plansource->query_list);
 		default:
-			return EFFECT_WRITES;
+			return false;
 	}
 }
 
-Effect
-afs_effect_of(List *queries)
+static bool
+effect_only_reads(Query *query)
 {
-	Effect greatest = EFFECT_READS;
+	if (query->commandType == CMD_UTILITY)
+		return effect_utility_only_reads(query->utilityStmt);
+	return query->commandType == CMD_SELECT && !query->hasModifyingCTE &&
+		   !effect_may_write((Node *) query, NULL);
+}
+
+bool
+afs_is_pure_read(List *queries)
+{
 	ListCell *cell;
 
 	foreach (cell, queries)
-	{
-		Query *query = lfirst_node(Query, cell);
-		Effect effect = EFFECT_WRITES;
-
-		if (query->commandType == CMD_UTILITY)
-			effect = effect_of_utility(query->utilityStmt);
-		else if (query->commandType == CMD_SELECT && !query->hasModifyingCTE)
-			effect = effect_may_write((Node *) query, NULL) ? EFFECT_MAY_WRITE : EFFECT_READS;
-		greatest = Max(greatest, effect);
-	}
-	return greatest;
+		if (!effect_only_reads(lfirst_node(Query, cell)))
+			return false;
+	return true;
 }

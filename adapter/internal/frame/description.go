@@ -34,24 +34,14 @@ type Parameter struct {
 	Scale int32
 }
 
-// Effect is the module's Effect: what running a statement can do besides returning rows.
-type Effect uint8
-
-// The effects, in the module's order.
-const (
-	Reads Effect = iota
-	// MayWrite calls a function that could write, or takes a lock or moves a cursor.
-	MayWrite
-	Writes
-)
-
 // Description is a statement's or a result's shape. It does not change once parsed.
 type Description struct {
 	// ReturnsRows tells SELECT with no columns from a statement that has no result.
 	ReturnsRows bool
-	Effect      Effect
-	Columns     []Column
-	Parameters  []Parameter
+	// PureRead is set if nothing that the statement calls could write.
+	PureRead   bool
+	Columns    []Column
+	Parameters []Parameter
 
 	serializeOnce sync.Once
 	serialized    []byte
@@ -63,7 +53,7 @@ func ParseDescription(message []byte) (*Description, error) {
 	if in.byte() != DescriptionTag {
 		return nil, errMalformedDescription
 	}
-	description := &Description{ReturnsRows: in.byte() != 0, Effect: Effect(in.byte())}
+	description := &Description{ReturnsRows: in.byte() != 0, PureRead: in.byte() != 0}
 	for len(in.rest) > 0 && !in.failed {
 		switch in.byte() {
 		case 'c':

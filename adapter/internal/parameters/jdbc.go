@@ -30,7 +30,7 @@ func (t *Template) jdbcType(parameter frame.Parameter, usual arrow.DataType) arr
 	case numeric && usual.ID() == arrow.DECIMAL128:
 		// A domain declares its own scale.
 		return usual
-	case numeric && t.onlyReads:
+	case numeric && t.pureRead:
 		return arrow.PrimitiveTypes.Float64
 	case numeric:
 		// A float would drop digits before the gateway could see them, and the rest would be stored.

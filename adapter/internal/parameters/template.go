@@ -32,9 +32,9 @@ type Template struct {
 	// Declared are the types that it takes to parse the statement without values.
 	Declared []uint32
 
-	onlyReads bool
-	key       *backend.PlanKey
-	last      atomic.Pointer[choice]
+	pureRead bool
+	key      *backend.PlanKey
+	last     atomic.Pointer[choice]
 }
 
 // Request is the statement with these types for its parameters.
@@ -72,7 +72,7 @@ func Prepare(
 	if err != nil {
 		return nil, nil, err
 	}
-	template.Parameters, template.onlyReads = statement.Parameters, statement.Effect == frame.Reads
+	template.Parameters, template.pureRead = statement.Parameters, statement.PureRead
 	return template, statement.Description, nil
 }
 

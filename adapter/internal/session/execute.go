@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"flightbench/adapter/internal/backend"
-	"flightbench/adapter/internal/frame"
 	"flightbench/adapter/internal/parallel"
 	"flightbench/adapter/internal/parameters"
 	"flightbench/adapter/internal/spool"
@@ -79,7 +78,7 @@ func (s *Session) start(ctx context.Context, query Query) (held *ticket, partiti
 		return nil, Answer{}, err
 	case query.Binding == nil && len(prepared.Parameters) > 0:
 		return nil, Answer{}, parameters.WrongCount(len(prepared.Parameters), 0)
-	case prepared.Effect != frame.Reads:
+	case !prepared.PureRead:
 		workers.SetContended(true)
 	case sharing && query.Binding.count() == 1 && !backend.ReadsTheClock(query.SQL):
 		job := parallel.Job{Statement: prepared, Parameters: rows, Workers: settings.ScanWorkers}

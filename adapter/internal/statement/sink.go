@@ -26,7 +26,7 @@ func (k *sink) Described(description *frame.Description) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.columns = description
-	if description.Effect == frame.Reads {
+	if description.PureRead {
 		(*Statement)(k).apply(foundPure, nil)
 	}
 }

@@ -142,13 +142,14 @@ func (p *process) sendModuleMessage(tag byte, rest ...byte) {
 }
 
 func (p *process) describe(sql string) {
+	const mayWrite, pureRead = 0, 1
 	switch program, defined := p.server.program(sql); {
 	case !defined:
-		p.sendModuleMessage(frame.DescriptionTag, 0, byte(frame.MayWrite))
+		p.sendModuleMessage(frame.DescriptionTag, 0, mayWrite)
 	case program.Pure:
-		p.sendModuleMessage(frame.DescriptionTag, 1, byte(frame.Reads))
+		p.sendModuleMessage(frame.DescriptionTag, 1, pureRead)
 	default:
-		p.sendModuleMessage(frame.DescriptionTag, 1, byte(frame.MayWrite))
+		p.sendModuleMessage(frame.DescriptionTag, 1, mayWrite)
 	}
 }
 
