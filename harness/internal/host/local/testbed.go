@@ -187,11 +187,14 @@ func (t *testbed) StartHelper(_ context.Context, spec runner.HelperSpec) (*probe
 		return nil, nil, err
 	}
 	watcher, stopWatcher, err := t.watch(pid, spec.Resources, spec.Counter)
+	if err != nil {
+		return nil, nil, err
+	}
 	return watcher, func() error {
 		stopWatcher()
 		stopHelper()
 		return nil
-	}, err
+	}, nil
 }
 
 func (t *testbed) Log() string {
