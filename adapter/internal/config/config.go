@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"flightbench/adapter/internal/clientcert"
 	"flightbench/adapter/internal/postmaster"
 )
 
@@ -40,6 +41,7 @@ type Config struct {
 	KeyFile       string `json:"ssl_key_file"`
 	MinTLSVersion string `json:"ssl_min_protocol_version"`
 	MaxTLSVersion string `json:"ssl_max_protocol_version"`
+	clientcert.Files
 }
 
 // TotalSpoolLimit is in bytes.
