@@ -155,7 +155,7 @@ func (s *Server) limitMemory(settings config.Config) error {
 		s.window = int32(min(max((memory-budget)/int64(max(settings.MaxSessions, 1)), smallestWindow), largestWindow))
 	}
 	s.uploadLimits.Store(
-		&upload.Limits{LargestMessage: min(largestRequest, budget), Patience: settings.StallTimeout.Duration()},
+		&upload.Limits{LargestMessage: min(largestRequest, budget), StallTimeout: settings.StallTimeout.Duration()},
 	)
 	return nil
 }

@@ -72,7 +72,7 @@ func (m *messages) receive() (*flight.FlightData, error) {
 }
 
 func (m *messages) reserve(bytes int64) error {
-	return m.account.raiseTo(m.ctx, copies*(m.dictionaryBytes+bytes), m.limits.Patience)
+	return m.account.raiseTo(m.ctx, copies*(m.dictionaryBytes+bytes), m.limits.StallTimeout)
 }
 
 func (m *messages) tooLarge(what string, bytes int64) error {

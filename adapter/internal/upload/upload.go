@@ -36,8 +36,8 @@ type Source interface {
 type Limits struct {
 	// LargestMessage bounds a message as sent, its buffers once decompressed, and all dictionaries together.
 	LargestMessage int64
-	// Patience is how long to wait for a budget in which nothing moves. Zero is for ever.
-	Patience time.Duration
+	// StallTimeout is how long to wait for a budget in which nothing moves. Zero is for ever.
+	StallTimeout time.Duration
 }
 
 // Stream is a flight.MessageReader. A batch is valid only until the next call of Next, even if it is
