@@ -561,6 +561,7 @@ column_put_run(Column *column, const Datum *values, const bool *nulls, int count
 		SPECIALISE(CONVERT_TIMESTAMP);
 		SPECIALISE(CONVERT_DECIMAL);
 		SPECIALISE(CONVERT_BYTES);
+		SPECIALISE(CONVERT_NUMERIC);
 		default:
 			refusal = column_put_all(column, column->conversion, values, nulls, count, most_bytes);
 			break;

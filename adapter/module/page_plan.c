@@ -4,7 +4,7 @@
  * The executor still runs the plan, so partition pruning, one-time filters, hooks and statistics
  * work as ever. A scan that is drained appends all its rows to the batch and returns none, which is
  * right only beneath nodes that pass rows on in order: Append, Result, Limit, Gather and the joins
- * of page_join.c. Any other sequential scan that runs once feeds its rows to the node above.
+ * of page_join.c. Any other sequential scan that runs once can still be filtered by page.
  */
 #include "postgres.h"
 
@@ -227,7 +227,8 @@ plan_visit_scan(Takeover *plan, ScanState *node, const Route *route)
 		plan_note(plan, obstacle);
 		leaf->route = NULL;
 	}
-	if (leaf->route != NULL || IsA(node, SeqScanState))
+	/* To hand every tuple up the plan is no quicker by page. */
+	if (leaf->route != NULL || (IsA(node, SeqScanState) && leaf->predicates != NIL))
 		plan->leaves = lappend(plan->leaves, leaf);
 }
 

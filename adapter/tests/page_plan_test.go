@@ -28,21 +28,21 @@ func TestWhichPlansTakeThePageScan(t *testing.T) {
 			"SELECT id + t.a, b FROM keyed LEFT JOIN t USING (a)",
 			"SELECT a + 1 FROM keyed WHERE id < 500 AND a > 0", "SELECT a FROM keyed ORDER BY id DESC LIMIT 5",
 		},
-		"^page filter: a column": {"SELECT a, ctid FROM t WHERE a = 1", "SELECT t FROM t"},
-		"^page filter: a condition": {
-			"SELECT a FROM t WHERE a = 1 AND a % 2 = 1 LIMIT 1", "SELECT a FROM t WHERE a < (random() * 2)::int",
-			"SELECT a FROM t WHERE a = mine()", "SELECT a FROM t WHERE a = 1 OR b = 'y'",
-		},
+		"^page filter: a column":    {"SELECT a, ctid FROM t WHERE a = 1", "SELECT t FROM t WHERE a = 1"},
+		"^page filter: a condition": {"SELECT a FROM t WHERE a = 1 AND a % 2 = 1 LIMIT 1"},
 		"^page filter: the plan": {
-			"SELECT count(*) FROM t", "SELECT a FROM t ORDER BY a", "SELECT * FROM t, m",
+			"SELECT count(*) FROM t WHERE a = 1", "SELECT a FROM t WHERE a > 0 ORDER BY a",
 		},
 		"^page scan of some tables: the plan": {"SELECT a FROM t UNION ALL SELECT 2 LIMIT 1"},
-		"^page filter: a hash join": {
+		"^executor: a hash join": {
 			"SELECT * FROM keyed JOIN t ON t.a = id + 1", "SELECT * FROM keyed FULL JOIN t USING (a)",
 		},
 		"^executor: an index scan": {"SELECT a FROM keyed WHERE id = 5"},
-		"^executor: a condition":   {"SELECT a FROM keyed WHERE id < 500 AND a % 2 = 0"},
-		"^executor: the plan":      {"SELECT sum(a) FROM keyed WHERE id < 500"},
+		"^executor: a condition": {
+			"SELECT a FROM keyed WHERE id < 500 AND a % 2 = 0", "SELECT a FROM t WHERE a < (random() * 2)::int",
+			"SELECT a FROM t WHERE a = mine()", "SELECT a FROM t WHERE a = 1 OR b = 'y'",
+		},
+		"^executor: the plan":      {"SELECT sum(a) FROM keyed WHERE id < 500", "SELECT count(*) FROM t"},
 		"^executor: the statement": {"SELECT * FROM t FOR UPDATE", "UPDATE t SET a = 1 RETURNING a"},
 	} {
 		for _, sql := range queries {

@@ -61,7 +61,7 @@ func TestAComputedValueLastsForOneRow(t *testing.T) {
 	const held = "cardinality(array_append(list, 1)) + CASE i WHEN 2000 THEN contexts() ELSE 0 END"
 	flight.bothPaths(func() {
 		require.Equal(t, "3", flight.text("SELECT "+held+" FROM t OFFSET 1999"))
-		require.Equal(t, "3", flight.text("SELECT max("+held+") FROM t"))
+		require.Equal(t, "3", flight.text("SELECT max("+held+") FROM t WHERE i > 0"))
 	})
 }
 
@@ -235,10 +235,10 @@ func TestPageScanTakesPartInSerializable(t *testing.T) {
 	admin.exec("CREATE TABLE on_call AS SELECT generate_series(1, 100) doctor, true awake",
 		"CREATE INDEX ON on_call (doctor)")
 	for sql, scan := range map[string]string{
-		"TABLE on_call":                  "^page scan$",
-		"SELECT doctor + 1 FROM on_call": "^page scan$",
-		"SELECT count(*) FROM on_call":   "^page filter",
-		"TABLE on_call ORDER BY doctor":  "^executor: an index scan is serializable",
+		"TABLE on_call":                            "^page scan$",
+		"SELECT doctor + 1 FROM on_call":           "^page scan$",
+		"SELECT count(*) FROM on_call WHERE awake": "^page filter",
+		"TABLE on_call ORDER BY doctor":            "^executor: an index scan is serializable",
 	} {
 		for _, flight := range []*client{first, second} {
 			flight.exec("BEGIN ISOLATION LEVEL SERIALIZABLE", "SET LOCAL enable_sort = off")
