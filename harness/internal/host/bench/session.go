@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/cpuset"
+
 	"flightbench/harness/internal/guest/probe"
 	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
@@ -45,12 +47,14 @@ func (s *session) prepare(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	var onCaller cpuset.CPUSet
 	for i, share := range experiment.Shares(expected.Plan) {
 		if callers[i] {
-			if err := s.hold(claim(share.CPUs)); err != nil {
-				return err
-			}
+			onCaller = onCaller.Union(share.CPUs)
 		}
+	}
+	if err := s.hold(claim(onCaller)); err != nil {
+		return err
 	}
 	if !options.resuming {
 		if err := announce(ctx, options.Log, expected, options); err != nil {
