@@ -22,6 +22,7 @@
 #include "storage/lock.h"
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
+#include "utils/hsearch.h"
 #include "utils/json.h"
 #include "utils/portal.h"
 #include "utils/snapmgr.h"
@@ -60,6 +61,17 @@ session_holds_locks(void)
 			return true;
 	}
 	return false;
+}
+
+static bool
+session_has_cursors(void)
+{
+	if (ThereAreNoReadyPortals())
+		return false;
+	/* That function leaves its scan of the portals open when it finds one, and a commit would warn.
+	 */
+	AtEOXact_HashTables(false);
+	return true;
 }
 
 static bool
@@ -142,7 +154,7 @@ session_send_state(void)
 	appendStringInfoChar(&json, ']');
 	session_append_flag(&json, "snapshot", IsolationUsesXactSnapshot() && FirstSnapshotSet);
 	session_append_flag(&json, "savepoints", IsSubTransaction());
-	session_append_flag(&json, "cursors", !ThereAreNoReadyPortals());
+	session_append_flag(&json, "cursors", session_has_cursors());
 	session_append_flag(&json, "locks", session_holds_locks());
 	session_append_flag(&json, "temporary", session_has_temporary_objects());
 	session_append_flag(&json, "wrote", session_transaction_has_written());

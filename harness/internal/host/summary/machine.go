@@ -46,7 +46,7 @@ func machineFacts(environment results.Environment) []Fact {
 
 func placement(p results.Placement) string {
 	return join(count(p.Cores), strings.Join(p.Kinds, " and "), when(p.Sockets != "", "socket "+p.Sockets),
-		when(p.Nodes != "", "node "+p.Nodes), when(p.L3Caches > 0, "L3 caches: "+count(p.L3Caches)))
+		when(p.Nodes != "", "node "+p.Nodes), when(p.L3Caches > 1, "L3 caches: "+count(p.L3Caches)))
 }
 
 func engineName(engine results.Engine) string {

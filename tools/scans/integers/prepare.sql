@@ -1,1 +1,0 @@
-../../../sql/integer/prepare.sql

@@ -1,1 +1,0 @@
-SELECT int32::bigint FROM data;

@@ -1,1 +1,0 @@
-SELECT * FROM data LIMIT :rows - 1;

@@ -1,1 +1,0 @@
-SELECT * FROM data WHERE int32 < 100;

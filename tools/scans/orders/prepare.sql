@@ -1,1 +1,0 @@
-../../../sql/wide/prepare.sql
