@@ -12,6 +12,8 @@ import (
 	"net"
 	"net/netip"
 	"os"
+
+	"flightbench/adapter/internal/socket"
 )
 
 // Address is a loopback address and port or, if that is not valid, the path of a Unix socket.
@@ -83,7 +85,7 @@ func (l Listener) Dial(ctx context.Context) (net.Conn, error) {
 		_ = conn.Close()
 		return nil, fmt.Errorf("what answers at %s is not this server: %w", l.address, err)
 	}
-	return conn, nil
+	return socket.Wrap(conn)
 }
 
 // Backend returns a handle on one of the postmaster's children. On Linux that is a pidfd, which cannot

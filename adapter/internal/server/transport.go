@@ -14,6 +14,7 @@ import (
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/clientcert"
 	"flightbench/adapter/internal/compress"
+	"flightbench/adapter/internal/socket"
 )
 
 // transport is gRPC's hook on each new connection. It does the TLS handshake with the certificate
@@ -69,8 +70,12 @@ func (t transport) security() credentials.TransportCredentials {
 }
 
 func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	plain, err := socket.Wrap(raw)
+	if err != nil {
+		return nil, nil, err
+	}
 	leaveStrangers := t.server.strangers.admit(raw)
-	secured, info, err := t.security().ServerHandshake(raw)
+	secured, info, err := t.security().ServerHandshake(plain)
 	if err != nil {
 		leaveStrangers()
 		return nil, nil, err
