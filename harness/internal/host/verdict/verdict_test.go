@@ -291,7 +291,7 @@ func TestEveryDifferenceOfEnvironmentIsListed(t *testing.T) {
 		case reflect.Float64:
 			field.SetFloat(2*field.Float() + 1)
 		default:
-			field.SetInt(2*field.Int() + 1)
+			field.SetInt(2*field.Int() + 2)
 		}
 		// An image with the same id is the same, whatever else is said of it.
 		same := path == "Environment.Images.Name" || path == "Environment.Images.Content"
