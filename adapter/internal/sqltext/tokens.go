@@ -4,7 +4,6 @@ package sqltext
 
 import (
 	"iter"
-	"regexp"
 	"strings"
 )
 
@@ -30,8 +29,6 @@ type token struct {
 	start int
 	text  string
 }
-
-var dollarQuote = regexp.MustCompile(`^\$([\pL_\x{80}-\x{10FFFF}][\w\x{80}-\x{10FFFF}]*)?\$`)
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
@@ -88,10 +85,11 @@ func (t Text) scan(text string) (kind, int) {
 	case first == '$' && len(text) > 1 && isDigit(text[1]):
 		return parameter, spanLength(text, 1, isDigit)
 	case first == '$':
-		tag := dollarQuote.FindString(text)
-		if tag == "" {
+		tagEnd := spanLength(text, 1, func(b byte) bool { return b != '$' && isWordByte(b) })
+		if !strings.HasPrefix(text[tagEnd:], "$") {
 			return symbol, 1
 		}
+		tag := text[:tagEnd+1]
 		_, after, _ := strings.Cut(text[len(tag):], tag)
 		return literal, len(text) - len(after)
 	case isWordByte(first):
