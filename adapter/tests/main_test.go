@@ -18,6 +18,9 @@ import (
 
 var library = cmp.Or(os.Getenv("ARROW_FLIGHT_SQL_TEST_LIBRARY"), "arrow_flight_sql")
 
+// raceDetector is set if the gateway was built with it.
+var raceDetector = os.Getenv("ARROW_FLIGHT_SQL_TEST_RACE") != ""
+
 // shared serves every test that neither reconfigures nor harms its server.
 var shared *cluster
 

@@ -72,7 +72,8 @@ func (t tester) adapterWithRaceDetector(ctx context.Context) error {
 			return err
 		}
 		tests, gateway := build.AdapterTests, build.Gateway
-		tests.Race, gateway.Race = true, true
+		// The tests themselves go without, because ADBC's driver has races of its own.
+		gateway.Race = true
 		programs, err := builder.Tree.BuildAll(ctx, builder.Engine.Info.Architecture, tests, gateway)
 		if err != nil {
 			return err
@@ -81,7 +82,7 @@ func (t tester) adapterWithRaceDetector(ctx context.Context) error {
 		return t.runInContainer(ctx, builder.Engine, adapterRun{
 			image:   image,
 			files:   slices.Concat(build.Under(workDir, programs[:1]), build.Under(libraries, programs[1:])),
-			env:     []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0", "ARROW_FLIGHT_SQL_TEST_EXTENSIONS=yes"},
+			env:     []string{"ARROW_FLIGHT_SQL_TEST_RACE=yes", "ARROW_FLIGHT_SQL_TEST_EXTENSIONS=yes"},
 			program: tests.Name,
 		})
 	})

@@ -1,5 +1,0 @@
-//go:build integration && linux && race
-
-package tests
-
-const raceDetector = true
