@@ -143,9 +143,15 @@ static void
 supervisor_send_config(Gateway *gateway)
 {
 	static const char *const forwarded[] = {
-		"listen_addresses", "unix_socket_directories",  "ssl_cert_file",
-		"ssl_key_file",     "ssl_min_protocol_version", "ssl_max_protocol_version",
-		"ssl_ca_file",      "ssl_crl_file",             "ssl_crl_dir",
+		"listen_addresses",
+		"unix_socket_directories",
+		"ssl_cert_file",
+		"ssl_key_file",
+		"ssl_min_protocol_version",
+		"ssl_max_protocol_version",
+		"ssl_ca_file",
+		"ssl_crl_file",
+		"ssl_crl_dir",
 	};
 	int max_sessions = afs_max_sessions >= 0 ? afs_max_sessions : Max(1, MaxConnections * 3 / 4);
 	StringInfoData json;

@@ -29,5 +29,5 @@ func (c Config) LoadTLS() (*tls.Config, error) {
 	if c.MaxTLSVersion != "" && c.MaxTLSVersion != "TLSv1.3" {
 		settings.MaxVersion = tls.VersionTLS12
 	}
-	return settings, c.Files.Request(settings)
+	return settings, c.Request(settings)
 }
