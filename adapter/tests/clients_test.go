@@ -67,7 +67,8 @@ func (a admin) table(sql string) (rows [][]string) {
 	for _, values := range result.Rows {
 		row := make([]string, len(values))
 		for i, value := range values {
-			if row[i] = string(value); value == nil {
+			row[i] = string(value)
+			if value == nil {
 				row[i] = array.NullValueStr
 			}
 		}

@@ -46,7 +46,8 @@ func (m *modelled) execute(t *rapid.T) {
 		}
 		m.visible = append(slices.Clone(m.visible), ids...)
 		series := fmt.Sprintf("generate_series(%d, %d)", ids[0], m.nextID)
-		if sql = "INSERT INTO t SELECT " + series + " RETURNING id, " + padding; kind == "function" {
+		sql = "INSERT INTO t SELECT " + series + " RETURNING id, " + padding
+		if kind == "function" {
 			sql = "SELECT add_row(g), " + padding + " FROM " + series + " g"
 		}
 	case "delete":

@@ -115,7 +115,8 @@ func (c Config) Postgres() []postmaster.Address {
 func splitList(setting string) []string {
 	var items []string
 	for item := range strings.SplitSeq(setting, ",") {
-		if item = strings.Trim(item, " \t\""); item != "" {
+		item = strings.Trim(item, " \t\"")
+		if item != "" {
 			items = append(items, item)
 		}
 	}

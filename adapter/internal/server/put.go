@@ -93,7 +93,8 @@ func sendPutResult(stream flight.FlightService_DoPutServer, result proto.Message
 // streamSchema reads a DoPut's schema. A stream that ends before one has no columns.
 func streamSchema(records flight.MessageReader) (schema *arrow.Schema, err error) {
 	err = backend.Guard(func() error {
-		if schema = records.Schema(); schema != nil {
+		schema = records.Schema()
+		if schema != nil {
 			return nil
 		}
 		schema = arrow.NewSchema(nil, nil)

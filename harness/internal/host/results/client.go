@@ -11,7 +11,7 @@ const (
 	StandardClass Class = "ordinary"
 	// BaselineClass is no client at all: it does one part of the work, to show what that part costs.
 	BaselineClass Class = "limit"
-	// UnknownClass is shown beside the others, and is nobody's rival.
+	// UnknownClass is shown beside the others, and no speed-up is given over it.
 	UnknownClass Class = "unknown"
 )
 
