@@ -1,1 +1,0 @@
-SELECT *, moment::text FROM data
