@@ -44,8 +44,11 @@ func TestALockIsNotWaitedForWithoutEnd(t *testing.T) {
 	_, err = holder.Exec(t.Context(), "BEGIN; LOCK data")
 	must(t, err)
 	// A busy machine may also need the whole timeout to answer, and is then given more.
-	for timeout := 0.25; err == nil || strings.Contains(err.Error(), "has not answered"); timeout *= 2 {
+	for timeout := 0.25; ; timeout *= 2 {
 		_, err = do(protocol.Job{Server: postgres, Prepare: &request, TimeoutSeconds: timeout})
+		if err == nil || !strings.Contains(err.Error(), "has not answered") {
+			break
+		}
 	}
 	wantError(t, err, "a lock in database afs_benchmark", fmt.Sprint(holder.PgConn().PID()))
 }
