@@ -13,6 +13,7 @@
 
 #include "arrow_flight_sql.h"
 #include "autocommit.h"
+#include "writes.h"
 
 static bool client_ignores_rollback;
 static bool jdbc_autocommit;
@@ -47,8 +48,7 @@ afs_autocommit_check(const PlannedStmt *statement)
 							((const TransactionStmt *) utility)->kind == TRANS_STMT_COMMIT &&
 							!IsAbortedTransactionBlockState();
 	/* A plan that writes is refused before it does the work, or reaches a foreign table. */
-	else if ((statement->commandType != CMD_SELECT || statement->hasModifyingCTE) &&
-			 !IsTransactionBlock() && autocommit_is_refused())
+	else if (afs_plan_writes(statement) && !IsTransactionBlock() && autocommit_is_refused())
 		autocommit_refuse();
 }
 

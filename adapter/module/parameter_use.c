@@ -59,12 +59,13 @@ use_note_stored(ParameterUse *uses, List *values)
 	{
 		Node *value = lfirst(cell);
 		Node *bare;
+		ParameterUse *use;
 
 		if (IsA(value, TargetEntry))
 			value = (Node *) ((TargetEntry *) value)->expr;
 		bare = strip_implicit_coercions(value);
-		if (use_of(uses, bare) != NULL)
-			use_note_column(use_of(uses, bare), bare, value);
+		if ((use = use_of(uses, bare)) != NULL)
+			use_note_column(use, bare, value);
 	}
 }
 

@@ -21,6 +21,9 @@
 #define AFS_REQUEST_SHARE "/* arrow_flight_sql: scan share"
 /* Send the session's settings, and say what would be lost with its backend. */
 #define AFS_REQUEST_STATE "/* arrow_flight_sql: session state"
+/* Keep the names in the gateway's own SQL within pg_catalog, and undo that. */
+#define AFS_REQUEST_RESTRICT_PATH "/* arrow_flight_sql: restrict search_path"
+#define AFS_REQUEST_RESTORE_PATH "/* arrow_flight_sql: restore search_path"
 /* The gateway only wants to know whether this parses. */
 #define AFS_REQUEST_TRIAL "/* arrow_flight_sql: trial */ "
 /* A COPY whose data may come through shared slots. */

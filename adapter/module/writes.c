@@ -34,7 +34,7 @@ afs_writes_begin(void)
 void
 afs_writes_note_plan(const PlannedStmt *plan)
 {
-	plan_writes |= plan->commandType != CMD_SELECT || plan->hasModifyingCTE;
+	plan_writes |= afs_plan_writes(plan);
 }
 
 /*

@@ -6,6 +6,12 @@
 
 #include "nodes/plannodes.h"
 
+static inline bool
+afs_plan_writes(const PlannedStmt *plan)
+{
+	return plan->commandType != CMD_SELECT || plan->hasModifyingCTE;
+}
+
 extern void afs_writes_begin(void);
 
 /* Is due for every plan that is run, the client's own and those inside its functions. */

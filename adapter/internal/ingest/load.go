@@ -15,8 +15,6 @@ import (
 	"flightbench/adapter/internal/sqlstate"
 )
 
-const generatedAlways sqlstate.Code = "428C9"
-
 // largeRow is about where PostgreSQL starts to compress a row, and storing several at once gains nothing.
 const largeRow = 2 << 10
 
@@ -100,7 +98,7 @@ func refuseGenerated(obstacles []backend.Row, names []string) error {
 		return nil
 	}
 	return sqlstate.Errorf(
-		generatedAlways,
+		sqlstate.GeneratedAlways,
 		"the table computes its generated columns itself: leave out %s",
 		strings.Join(generated, ", "),
 	)

@@ -40,8 +40,6 @@ const madeAsQuery = `
 		pg_catalog.substr(comment, pg_catalog.length($3::text) + 1) given
 	WHERE pg_catalog.starts_with(comment, $3) AND given::name = $2::text::name`
 
-const invalidSchemaName sqlstate.Code = "3F000"
-
 // table is the one that an ingest call names.
 type table struct {
 	// name is as the client gave it, and quoted is that name with its schema, for SQL.
@@ -65,7 +63,7 @@ func locate(ctx context.Context, conn *backend.Conn, command flightsql.Statement
 		return table{}, err
 	}
 	if len(found) == 0 {
-		return table{}, sqlstate.Errorf(invalidSchemaName,
+		return table{}, sqlstate.Errorf(sqlstate.InvalidSchemaName,
 			"no schema on the search path exists: name one in the ingest call")
 	}
 	row := found[0]

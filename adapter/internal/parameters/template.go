@@ -10,12 +10,9 @@ package parameters
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/frame"
@@ -103,8 +100,8 @@ var valuesMayFix = []string{
 }
 
 func hasCode(err error, codes ...string) bool {
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(failure.Code, code) })
+	state := string(sqlstate.Of(err))
+	return slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(state, code) })
 }
 
 // isRejection tells a verdict on the statement from a cancel, a timeout or a lost connection.

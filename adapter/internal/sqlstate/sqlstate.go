@@ -19,18 +19,18 @@ func (c Code) Class() Code { return c[:min(2, len(c))] }
 const (
 	ConnectionFailure            Code = "08006"
 	ProtocolViolation            Code = "08P01"
-	FeatureNotSupported          Code = "0A000"
 	DataException                Code = "22000"
 	InvalidParameterValue        Code = "22023"
-	InvalidTransactionState      Code = "25000"
 	ActiveSQLTransaction         Code = "25001"
 	NoActiveSQLTransaction       Code = "25P01"
 	InFailedSQLTransaction       Code = "25P02"
 	InvalidSQLStatementName      Code = "26000"
 	InvalidAuthorization         Code = "28000"
+	InvalidSchemaName            Code = "3F000"
 	TransactionRollback          Code = "40000"
 	InvalidName                  Code = "42602"
 	UndefinedObject              Code = "42704"
+	GeneratedAlways              Code = "428C9"
 	UndefinedTable               Code = "42P01"
 	DuplicateTable               Code = "42P07"
 	DiskFull                     Code = "53100"
@@ -42,7 +42,6 @@ const (
 	QueryCanceled                Code = "57014"
 	AdminShutdown                Code = "57P01"
 	IdleSessionTimeout           Code = "57P05"
-	InternalError                Code = "XX000"
 )
 
 // Errorf returns a *pgconn.PgError.
