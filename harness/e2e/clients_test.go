@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,7 +21,7 @@ func TestLookupsInALoadTest(t *testing.T) {
 		}
 	}
 	u.reportHas("run", "Load test: lookup 1K (lan)", "With 100 sets of parameters")
-	must(os.Stat(filepath.Join(u.dir, "run/load.svg")))
+	must(os.Stat(u.path("run/load.svg")))
 }
 
 // The workload types has every checked type with awkward values, parameters, and a time zone of its own.
@@ -66,7 +65,7 @@ func TestTheExampleClientAndATwinThatLies(t *testing.T) {
 	})
 	u.fails("2 of 6 samples failed", flavoured("bench", "-workloads=wide:100,lookup:100",
 		"-clients=flight,./twin,"+example("psycopg"), "-rounds=1", "-out=run")...)
-	run := must(results.Open(filepath.Join(u.dir, "run")))
+	run := must(results.Open(u.path("run")))
 	t.Cleanup(func() {
 		for _, image := range run.Environment.Images {
 			if image.For == "twin" {

@@ -25,7 +25,7 @@ func TestWorkloadsAsPeopleKeepThem(t *testing.T) {
 		"vectors/item.sql":      "CREATE EXTENSION vector; CREATE TABLE item AS SELECT '[1,2]'::vector AS v",
 		"vectors/query.sql":     "SELECT v::text FROM item",
 	})
-	check(t, build.Run(build.Command(t.Context(), "gzip", filepath.Join(u.dir, "vectors/item.sql"))))
+	check(t, build.Run(build.Command(t.Context(), "gzip", u.path("vectors/item.sql"))))
 	workloads := []string{
 		testWorkload("one-bad-query"), testWorkload("dump-makes-its-database"), testWorkload("parallel-ties"),
 	}
@@ -37,7 +37,7 @@ func TestWorkloadsAsPeopleKeepThem(t *testing.T) {
 		"-set=max_parallel_workers_per_gather=2,parallel_setup_cost=0,parallel_tuple_cost=0",
 		"-clients=pgx", "-rounds=2", "-out=run")...)
 
-	run := must(results.Open(filepath.Join(u.dir, "run")))
+	run := must(results.Open(u.path("run")))
 	samples := map[string]int{}
 	for _, sample := range run.Samples {
 		samples[sample.Workload]++

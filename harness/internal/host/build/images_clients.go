@@ -38,7 +38,7 @@ func (b *Builder) BuiltinClient(ctx context.Context, name string) (docker.Image,
 // CustomClient builds a user's client from the Dockerfile in folder, or else takes
 // the named image. The result is that image with our programs added.
 func (b *Builder) CustomClient(ctx context.Context, folder, name string) (docker.Image, error) {
-	tag := fmt.Sprintf("%.12s", Digest([]File{{Name: folder + name}}))
+	tag := shortDigest(folder + name)
 	if folder == "" {
 		image, err := FetchImage(ctx, b.Engine, name, b.Log)
 		if err != nil {

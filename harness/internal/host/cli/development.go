@@ -14,7 +14,6 @@ func testVerb(set *flag.FlagSet) action {
 	var suites []string
 	set.Func("suites", "any of "+strings.Join(devtools.Suites(), ", ")+" (default unit,adapter,smoke)",
 		subset(&suites, devtools.Suites()))
-	suites = nil
 	flavour := defineFlavour(set)
 	return func(ctx context.Context, call Call, _ []string) error {
 		return devtools.Test(ctx, suites, orDefault(flavour), call.Stdout)
@@ -33,7 +32,7 @@ func lintVerb(*flag.FlagSet) action {
 }
 
 func distVerb(set *flag.FlagSet) action {
-	var platforms []string
+	platforms := devtools.Platforms()
 	set.Func("platforms", "any of "+strings.Join(devtools.Platforms(), ", ")+" (default all)",
 		subset(&platforms, devtools.Platforms()))
 	out := set.String("out", "dist", "the folder for the files (default dist)")

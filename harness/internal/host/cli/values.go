@@ -50,7 +50,6 @@ func memory(value *int64) func(string) error {
 
 // subset reads a comma-separated choice among known names.
 func subset(value *[]string, known []string) func(string) error {
-	*value = known
 	return func(text string) error {
 		*value = strings.Split(text, ",")
 		for _, name := range *value {

@@ -4,8 +4,6 @@
 package containers
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -210,15 +208,7 @@ func (r *Runtime) readPrograms(ctx context.Context) (described results.Build, er
 	if r.probeArchive, err = container.CopyOut(ctx, clientBin+build.Probe.Name); err != nil {
 		return results.Build{}, err
 	}
-	archive, err := container.CopyOut(ctx, clientBin+build.Client.Name)
-	if err != nil {
-		return results.Build{}, err
-	}
-	reader := tar.NewReader(bytes.NewReader(archive))
-	if _, err := reader.Next(); err != nil {
-		return results.Build{}, err
-	}
-	program, err := io.ReadAll(reader)
+	program, err := container.ReadFile(ctx, clientBin+build.Client.Name)
 	if err != nil {
 		return results.Build{}, err
 	}

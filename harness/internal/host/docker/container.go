@@ -224,10 +224,16 @@ func (e *Engine) ReadFile(ctx context.Context, image Image, path string) (conten
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, created.Remove()) }()
-	archive, err := created.CopyOut(ctx, path)
+	content, err = created.ReadFile(ctx, path)
 	if errdefs.IsNotFound(err) {
 		return nil, fmt.Errorf("%s in %s: %w", path, image.Name, fs.ErrNotExist)
 	}
+	return content, err
+}
+
+// ReadFile returns a file of the container.
+func (c *Container) ReadFile(ctx context.Context, path string) ([]byte, error) {
+	archive, err := c.CopyOut(ctx, path)
 	if err != nil {
 		return nil, err
 	}

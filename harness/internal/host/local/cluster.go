@@ -106,7 +106,7 @@ func (t *testbed) ServerPID(context.Context) (int, error) {
 func (r *Runtime) initCluster(ctx context.Context, pg Postgres, dir, password string) error {
 	err := r.writeSecret(filepath.Join(dir, "password"), []byte(password))
 	if err == nil {
-		err = r.handToServer(dir)
+		err = handTo(r.serverUser, dir)
 	}
 	if err != nil {
 		return err
@@ -127,12 +127,12 @@ func (r *Runtime) writeSecret(path string, content []byte) error {
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return err
 	}
-	return r.handToServer(path)
+	return handTo(r.serverUser, path)
 }
 
-func (r *Runtime) handToServer(path string) error {
-	if r.serverUser == nil {
+func handTo(user *syscall.Credential, path string) error {
+	if user == nil {
 		return nil
 	}
-	return os.Chown(path, int(r.serverUser.Uid), int(r.serverUser.Gid))
+	return os.Chown(path, int(user.Uid), int(user.Gid))
 }

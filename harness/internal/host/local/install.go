@@ -106,10 +106,8 @@ func checkLoads(ctx context.Context, pg Postgres, module build.File) (err error)
 		return err
 	}
 	user := unprivilegedUser()
-	if user != nil {
-		if err := os.Chown(data, int(user.Uid), int(user.Gid)); err != nil {
-			return err
-		}
+	if err := handTo(user, data); err != nil {
+		return err
 	}
 	run := func(program string, args ...string) error {
 		command := build.Command(ctx, filepath.Join(pg.Bin, program), append(args, "-D", data)...)

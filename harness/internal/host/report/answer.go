@@ -219,7 +219,7 @@ func (r answerRow) cells(metric results.Metric) []cell {
 		row[1].text = inUnit(metric, r.Time(l.over, metric)) + " " + l.over
 	}
 	if l.speedup.N > 0 {
-		row[2] = cell{text: bareFactor(l.speedup) + when(l.unclear() && r.Rounds > 0, "?"), strong: l.lost()}
+		row[2] = cell{text: l.marked(), strong: l.lost()}
 	}
 	return row
 }

@@ -77,6 +77,9 @@ func (l lead) won() bool     { return l.speedup.Above(1) }
 func (l lead) lost() bool    { return l.speedup.Below(1) }
 func (l lead) unclear() bool { return !l.won() && !l.lost() }
 
+// marked writes the speed-up, with a ? if it may be chance. A table of figures has no rounds, and so no mark.
+func (l lead) marked() string { return bareFactor(l.speedup) + when(l.unclear() && l.Rounds > 0, "?") }
+
 // speedupRange reads like "1.09× to 11.4×".
 func speedupRange(leads []lead) string {
 	order := func(a, b lead) int { return cmp.Compare(a.speedup.Median, b.speedup.Median) }

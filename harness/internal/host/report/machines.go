@@ -134,7 +134,7 @@ func newMachineCell(l lead) machineCell {
 	}
 	return machineCell{
 		Speedup: rounded(l.speedup.Median),
-		Text:    bareFactor(l.speedup) + when(l.unclear() && l.Rounds > 0, "?"),
+		Text:    l.marked(),
 		Times: fmt.Sprintf("%s%s; %s %s%[2]s",
 			inUnit(l.metric, l.Time(l.client, l.metric)), unit, l.over, inUnit(l.metric, l.Time(l.over, l.metric))),
 		Tooltip: factor(l.speedup),

@@ -34,7 +34,7 @@ const (
 func timesSection(run results.Run) document {
 	chart := picture{description: "Each client's times in every case", file: timesFile, legend: keys(run)}
 	for _, c := range summary.Cases(run) {
-		p := panel{c, tileWidth}
+		p := panel{c}
 		chart.tiles = append(chart.tiles, tile{caseTitle(c), tileWidth, p.height(), p.draw})
 	}
 	const reading = " Shorter bars are faster, and each group of bars has its own scale, from zero."
@@ -75,10 +75,7 @@ func barStyle(client results.Client) string {
 }
 
 // A panel shows one case: a row for each client, and the two metrics side by side.
-type panel struct {
-	summary.Case
-	width int
-}
+type panel struct{ summary.Case }
 
 func (p panel) height() int {
 	return p.rowTop(len(p.Clients))
@@ -105,14 +102,14 @@ func (p panel) longest(metric results.Metric) float64 {
 }
 
 func (p panel) draw(canvas *svg.SVG) {
-	canvas.Line(0, 0, p.width, 0, stroke(rule))
-	canvas.Text(0, 17, shorten(caseTitle(p.Case), p.width/9), `font-size="13"`, bold)
+	canvas.Line(0, 0, tileWidth, 0, stroke(rule))
+	canvas.Text(0, 17, shorten(caseTitle(p.Case), tileWidth/9), `font-size="13"`, bold)
 
 	clients := slices.Concat(p.RealClients(), p.Baselines())
 	for row, client := range clients {
 		canvas.Text(namesWidth-6, p.rowTop(row)+barHeight-1, shorten(client, 17), flushRight)
 	}
-	half := (p.width - namesWidth) / 2
+	half := (tileWidth - namesWidth) / 2
 	for i, metric := range results.ConnectionMetrics() {
 		left := namesWidth + i*half
 		canvas.Text(left, titleHeight-6, metric.String(), fill(muted))

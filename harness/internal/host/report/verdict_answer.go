@@ -24,8 +24,9 @@ func verdictAnswer(v verdict.Verdict, remark string) document {
 	if slowerTimes || len(rows) == 0 {
 		total = len(v.Times)
 	}
+	opening, closing := paragraph(conclusion(v)), slices.Concat([]string{explanations(v)}, misreadings(v))
 	return fitted(total, func(count int) document {
-		page, steady := document{paragraph(conclusion(v))}, false
+		page, steady := document{opening}, false
 		switch {
 		case total == 0:
 		case slowerTimes || len(rows) == 0:
@@ -41,7 +42,7 @@ func verdictAnswer(v verdict.Verdict, remark string) document {
 		page.addSentences(
 			when(count < total, fmt.Sprintf("These %d rows changed most, of %d; -detail has them all.", count, total)),
 			when(steady, steadyNote), remark)
-		page.addSentences(slices.Concat([]string{explanations(v)}, misreadings(v))...)
+		page.addSentences(closing...)
 		return page
 	})
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,12 +44,7 @@ func switchField(off, on string, of func(*Conditions) *bool) field {
 
 // wordField holds one of some words. The default word is held as the empty string.
 func wordField(standard string, others []string, of func(*Conditions) *string) field {
-	format := func(word string) string {
-		if word == "" {
-			return standard
-		}
-		return word
-	}
+	format := func(word string) string { return cmp.Or(word, standard) }
 	return newField(of, format, func(text string) (string, error) {
 		switch word := strings.ToLower(text); {
 		case word == standard:

@@ -20,12 +20,7 @@ func (r *Runner) absorb(id results.CaseID, err error) error {
 	if !ok {
 		return fmt.Errorf("%s: %w", id, err)
 	}
-	cases := &r.Run.Observed.Cases
-	i := slices.IndexFunc(*cases, func(c results.ObservedCase) bool { return c.CaseID == id })
-	if i < 0 {
-		i, *cases = len(*cases), append(*cases, results.ObservedCase{CaseID: id})
-	}
-	(*cases)[i].Failure = failure.Error()
+	r.observedCase(id).Failure = failure.Error()
 	r.Progress.Say(fmt.Sprintf("%s failed: %v", id, failure))
 	return r.Store.Describe(r.Run.Record)
 }

@@ -66,15 +66,21 @@ func settings(reported []protocol.Setting) (all []results.Setting) {
 	return all
 }
 
+// observedCase returns the record of a case, and adds it if there is none.
+func (r *Runner) observedCase(id results.CaseID) *results.ObservedCase {
+	cases := &r.Run.Observed.Cases
+	i := slices.IndexFunc(*cases, func(c results.ObservedCase) bool { return c.CaseID == id })
+	if i < 0 {
+		i, *cases = len(*cases), append(*cases, results.ObservedCase{CaseID: id})
+	}
+	return &(*cases)[i]
+}
+
 // recordCase refuses to add samples of another result, or under other settings, to a case that has some.
 func (s *serverRunner) recordCase(now results.ObservedCase) error {
-	cases := &s.Run.Observed.Cases
-	i := slices.IndexFunc(*cases, func(other results.ObservedCase) bool { return other.CaseID == now.CaseID })
-	if i < 0 {
-		i, *cases = len(*cases), append(*cases, now)
-	}
+	then := s.observedCase(now.CaseID)
 	started := slices.ContainsFunc(s.Run.Samples, func(sample results.Sample) bool { return sample.Case() == now.CaseID })
-	switch then := (*cases)[i]; {
+	switch {
 	case !started || then.Result == nil:
 	case then.Result.Rows != now.Result.Rows && s.prepared.Check != protocol.CheckNone:
 		return fmt.Errorf("the result has %d rows, and had %d in the earlier samples: start a new run",
@@ -82,7 +88,7 @@ func (s *serverRunner) recordCase(now results.ObservedCase) error {
 	case !slices.Equal(then.Settings, now.Settings):
 		return errors.New("the settings in force are not those of the earlier samples: start a new run")
 	}
-	(*cases)[i] = now
+	*then = now
 	if postgres := &s.Run.Environment.Postgres; postgres.Settings == nil { // The first case that works sets them.
 		postgres.Settings = now.Settings
 	}
