@@ -51,10 +51,14 @@ func (a account) opening(whole bool) document {
 // reusedConnections gives the speed-ups that a table like Apache's has no figures for.
 func (a account) reusedConnections() string {
 	v := *a.verdict
-	if !isSizeSweep(v) || v.Comparisons[0].Metric != results.NewConnection {
+	if !isSizeSweep(v) {
 		return ""
 	}
 	cases, first := summary.ByID(summary.Cases(a.run)), v.Comparisons[0]
+	comparedOnReuse := slices.Contains(first.MeasuredCase.PrimaryMetrics(), results.ReusedConnection)
+	if first.Metric != results.NewConnection || !comparedOnReuse {
+		return ""
+	}
 	var speedups []string
 	for _, c := range overFirst(v) {
 		speedups = append(speedups, bareFactor(cases[c.MeasuredCase].Speedup(c.Client, c.Over, results.ReusedConnection)))

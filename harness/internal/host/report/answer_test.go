@@ -81,6 +81,16 @@ func TestADefaultRunShowsApachesTableInEveryForm(t *testing.T) {
 	}
 }
 
+func TestAColdCacheHasNoFigureForAReusedConnection(t *testing.T) {
+	cold := results.Case{Workload: "integer", Rows: 1e6, Clients: []string{"flight", "libpq"}}
+	cold.Cache = results.ColdCache
+	run := resultstest.Simulation{Cases: []results.Case{cold}, Rounds: 6, Seconds: inventedSeconds}.Run()
+	v := verdict.Judge(verdict.FromRun("A", run), verdict.FromRun("B", run), verdict.DefaultTolerance)
+	if text := printed(t, run, &v, Screen{}); strings.Contains(text, "reused") {
+		t.Errorf("the second query ran on a warm cache, yet the answer is:\n%s", text)
+	}
+}
+
 func TestEveryAnswerFitsOneScreen(t *testing.T) {
 	for _, run := range []results.Run{defaultRun(10, 1), spoiledRun(), twoServers(), secondMachine(t)} {
 		wantOneScreen(t, printed(t, run, nil, Screen{}))

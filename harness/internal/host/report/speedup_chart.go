@@ -64,22 +64,26 @@ func (r ChartRow) height() int {
 	return max(len(r.Bars), 2)*barPitch + chartRowGap
 }
 
-// extent returns the ends of the axis, as powers of two.
-func (c SpeedupChart) extent() (low, high float64) {
+// extent returns the ends of a log axis that has room for the speed-ups, as powers of two.
+func extent(speedups []stats.Estimate) (low, high float64) {
 	low, high = -1, 1
-	for _, row := range c.Rows {
-		for _, bar := range row.Bars {
-			if bar.Speedup.N > 0 {
-				power := math.Log2(bar.Speedup.Median)
-				low, high = min(low, math.Floor(power)), max(high, math.Ceil(power))
-			}
+	for _, speedup := range speedups {
+		if speedup.N > 0 {
+			power := math.Log2(speedup.Median)
+			low, high = min(low, math.Floor(power)), max(high, math.Ceil(power))
 		}
 	}
 	return low, high
 }
 
 func (c SpeedupChart) draw(canvas *svg.SVG, bottom int) {
-	low, high := c.extent()
+	var speedups []stats.Estimate
+	for _, row := range c.Rows {
+		for _, bar := range row.Bars {
+			speedups = append(speedups, bar.Speedup)
+		}
+	}
+	low, high := extent(speedups)
 	x := func(speedup float64) int {
 		return speedupsLeft + axis{high - low, speedupsPlot}.length(max(math.Log2(speedup)-low, 0))
 	}

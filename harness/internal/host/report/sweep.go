@@ -9,6 +9,7 @@ import (
 	svg "github.com/ajstarks/svgo"
 
 	"flightbench/harness/internal/host/results"
+	"flightbench/harness/internal/host/stats"
 	"flightbench/harness/internal/host/summary"
 )
 
@@ -156,13 +157,8 @@ func sweepTiles(sweeps []sweep) (tiles []tile) {
 
 // draw spaces the cases evenly, and puts the speed-ups on a log scale between powers of two.
 func (s sweep) draw(canvas *svg.SVG) {
-	lines, low, high := s.lines(), -1.0, 1.0
-	for _, r := range slices.Concat(lines...) {
-		if r.speedup.N > 0 {
-			power := math.Log2(r.speedup.Median)
-			low, high = min(low, math.Floor(power)), max(high, math.Ceil(power))
-		}
-	}
+	lines := s.lines()
+	low, high := extent(distinct(slices.Concat(lines...), func(l lead) stats.Estimate { return l.speedup }))
 	x := func(i int) int { return sweepIndent + (2*i+1)*sweepWidth/(2*len(s.cases)) }
 	y := func(speedup float64) int {
 		return sweepTop + axis{high - low, sweepHeight}.length(max(high-math.Log2(speedup), 0))
