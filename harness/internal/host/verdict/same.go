@@ -48,7 +48,13 @@ func clearlyDifferent(a, b float64) bool {
 }
 
 // sameAdapters compares servers that have the same name, because only their cases are matched.
-func sameAdapters(a, b results.Record) bool {
+func sameAdapters(reference, measured Result) bool {
+	// A run that names no adapter had none, but such a table may have had any.
+	unstated := func(r Result) bool { return r.Run == nil && r.Source.Environment.Adapter.Name == "" }
+	if unstated(reference) || unstated(measured) {
+		return false
+	}
+	a, b := reference.Record(), measured.Record()
 	if len(a.Plan.Servers) < 2 {
 		return sameAdapter(a.Environment, b.Environment)
 	}

@@ -103,7 +103,7 @@ func Judge(reference, measured Result, tolerance float64) Verdict {
 		Reference:    sideOf(reference),
 		Measured:     sideOf(measured),
 		Tolerance:    tolerance,
-		SameAdapter:  sameAdapters(reference.Record(), measured.Record()),
+		SameAdapter:  sameAdapters(reference, measured),
 		SameMachine:  sameMachine(reference, measured),
 		WrongAnswers: slices.Concat(wrongAnswers(measured), wrongAnswers(reference)),
 	}

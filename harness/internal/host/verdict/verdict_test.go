@@ -215,6 +215,23 @@ func TestAnAdapterThatTheUserNamedIsKnownByThatName(t *testing.T) {
 	}
 }
 
+func TestATableThatNamesNoAdapterMayHaveHadAny(t *testing.T) {
+	unnamed, run := table(t, figures, "{}"), quiet(times{"libpq": 1, "pgx": 1}, 1)
+	run.Environment.Adapter = results.Adapter{}
+	without := FromRun("without an adapter", run)
+	for _, pair := range [][2]Result{{unnamed, unnamed}, {unnamed, without}, {without, unnamed}} {
+		if Judge(pair[0], pair[1], DefaultTolerance).SameAdapter {
+			t.Errorf("%s and %s count as one adapter", pair[0].Name, pair[1].Name)
+		}
+	}
+	named := table(t, figures, `{"environment": {"adapter": {"name": "apache"}}}`)
+	for _, result := range []Result{named, without} {
+		if !Judge(result, result, DefaultTolerance).SameAdapter {
+			t.Errorf("%s differs from itself in its adapter", result.Name)
+		}
+	}
+}
+
 func TestNothingIsDroppedSilently(t *testing.T) {
 	reference := table(t, `workload,rows,client,seconds
 integer,1,libpq,1
