@@ -69,13 +69,12 @@ func Load(from string) (Result, error) {
 // LoadFolder returns every run below a folder, and every table there that has a source file. Results that
 // cannot be read are named in the error, and the others are still returned.
 func LoadFolder(dir string) (all []Result, unreadable error) {
-	err := filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
+	// The slash makes the walk enter dir even if it is a symbolic link.
+	err := filepath.WalkDir(dir+"/", func(file string, entry fs.DirEntry, err error) error {
 		table, isSource := strings.CutSuffix(file, sourceSuffix)
 		var result Result
 		switch {
+		case err != nil:
 		case isSource:
 			result, err = loadTable(table, os.DirFS(filepath.Dir(file)), filepath.Base(table)+".csv")
 		case entry.Name() == "run.json":

@@ -48,7 +48,6 @@ func TestSelect(t *testing.T) {
 	got, err := result.Select(func(w string) bool { return w == "string" }, func(c string) bool { return c != "copy" })
 	clients := []string{"flight", "libpq"}
 	want := Selection{
-		Clients: clients,
 		Lacking: []string{`workload "integer"`, `client "copy"`, `workload "insert-integer"`, `workload "insert-string"`},
 	}
 	for _, rows := range []int64{100e3, 1e6, 10e6} {
@@ -74,8 +73,14 @@ func TestAFolderGivesEveryResultThatCanBeRead(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(dir, "deep", "er"), os.DirFS(published+"/reference-1.0")); err != nil {
 		t.Fatal(err)
 	}
-	all, err := LoadFolder(dir)
-	if len(all) != 2 || all[0].Name != filepath.Join("deep", "er") || all[1].Name != "t" || err == nil {
-		t.Errorf("%d results, and the error %v", len(all), err)
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(dir, link); err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range []string{dir, link} {
+		all, err := LoadFolder(folder)
+		if len(all) != 2 || all[0].Name != filepath.Join("deep", "er") || all[1].Name != "t" || err == nil {
+			t.Errorf("%s: %d results, and the error %v", folder, len(all), err)
+		}
 	}
 }

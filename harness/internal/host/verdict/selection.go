@@ -10,8 +10,7 @@ import (
 
 // A Selection is the part of a result that can be measured again.
 type Selection struct {
-	Cases   []results.Case // each with the clients that the result has for it
-	Clients []string
+	Cases []results.Case // each with the clients that the result has for it
 	// Lacking names the rest, like `workload "tpch"` or `client "jdbc"`.
 	Lacking []string
 }
@@ -37,13 +36,14 @@ func (r Result) Select(hasWorkload, hasClient func(name string) bool) (Selection
 				lack("client", client)
 			} else if known {
 				selected.Clients = append(selected.Clients, client)
-				selection.Clients = appendNew(selection.Clients, client)
 			}
 		}
 		// A case's servers are neighbours, and make one case of a plan.
 		if last := len(selection.Cases) - 1; last >= 0 && selection.Cases[last].ID() == selected.ID() {
 			for _, client := range selected.Clients {
-				selection.Cases[last].Clients = appendNew(selection.Cases[last].Clients, client)
+				if earlier := &selection.Cases[last]; !slices.Contains(earlier.Clients, client) {
+					earlier.Clients = append(earlier.Clients, client)
+				}
 			}
 		} else if len(selected.Clients) > 0 {
 			selection.Cases = append(selection.Cases, selected)
@@ -54,11 +54,4 @@ func (r Result) Select(hasWorkload, hasClient func(name string) bool) (Selection
 			"use its names for workloads and clients", r.Name, strings.Join(selection.Lacking, ", no "))
 	}
 	return selection, nil
-}
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }
