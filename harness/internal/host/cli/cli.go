@@ -102,7 +102,7 @@ func (v verb) run(ctx context.Context, call Call, args []string) error {
 		operands, args = append(operands, flags.Arg(0)), flags.Args()[1:]
 	}
 	// reproduce also takes its reference as an operand, as compare does.
-	if from := flags.Lookup("from"); from != nil && len(operands) == 1 && from.Value.String() == from.DefValue {
+	if flags.Lookup("from") != nil && len(operands) == 1 && !isSet(flags, "from") {
 		if err := flags.Set("from", operands[0]); err != nil {
 			return err
 		}

@@ -58,7 +58,7 @@ func TestBadCommandLines(t *testing.T) {
 		"bench -set=work_mem":                   "write settings like",
 		"bench -config=best":                    "choose among tuned, stock",
 		"bench -times":                          "-times compares servers",
-		"bench -label=":                         "1 to 60 characters",
+		"bench -label=\a":                       "1 to 60 characters",
 		"bench -resume=. -profile":              "keeps its plan",
 		"bench -rounds=0":                       "from 1 to",
 		"bench -timeout=5":                      "like 90s",
@@ -82,6 +82,7 @@ func TestBadCommandLines(t *testing.T) {
 		"bench -flight=x -server=" + server:     "-flight is not like",
 		"bench -servercpus=0 -server=" + server: "already running",
 		"reproduce -from=nothing":               "nothing",
+		"reproduce -from=apache-0.1.0 nothing":  "usage: reproduce",
 		"reproduce -tolerance=much":             "-tolerance",
 		"compare apache-0.1.0":                  "usage: compare REFERENCE MEASURED",
 		"build":                                 "no Docker engine answers",
@@ -98,6 +99,36 @@ func TestBadCommandLines(t *testing.T) {
 	}
 	if left, _ := os.ReadDir("."); len(left) != 1 {
 		t.Errorf("a refused command left files: %v", left)
+	}
+}
+
+func TestNoFlagTakesAnEmptyValue(t *testing.T) {
+	for _, v := range verbs() {
+		flags := flag.NewFlagSet(v.name, flag.ContinueOnError)
+		v.define(flags)
+		flags.VisitAll(func(f *flag.Flag) {
+			spellings := [][]string{{"-" + f.Name + "="}}
+			if !isSwitch(f) {
+				spellings = append(spellings, []string{"--" + f.Name, ""})
+			}
+			for _, args := range spellings {
+				if err := checkFlags(flags, args, io.Discard); !errors.Is(err, errEmpty) {
+					t.Errorf("%s %q: got %v", v.name, args, err)
+				}
+			}
+		})
+	}
+}
+
+func TestAPlanFileDoesNotFillInAnEmptyFlag(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("plan.toml", []byte("base = 'b'\nadapter = 'a'\nout = 'o'"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, empty := range []string{"-base=", "-adapter=", "-out="} {
+		if _, err := run(t, "bench", "-plan=plan.toml", empty); !errors.Is(err, errEmpty) {
+			t.Errorf("%s: got %v", empty, err)
+		}
 	}
 }
 

@@ -21,7 +21,8 @@ import (
 // here alone: the help, the plan file's keys and magefile.go all follow from it.
 type benchFlags struct {
 	set *flag.FlagSet
-	// request has what the command line asks for. fileKeys are the flags that the top of the plan file gives.
+	// request has what the command line asks for. fileKeys are the flags of a request that the top of the plan file
+	// gives. They stay out of set, so that Resolve can rank the two sources.
 	request  experiment.Request
 	fileKeys []string
 
@@ -56,7 +57,8 @@ func defineBenchFlags(set *flag.FlagSet) *benchFlags {
 func defineRequestFlags(set *flag.FlagSet, r *experiment.Request) {
 	defineCaseFlags(set, r)
 	defineServerFlags(set, &r.Server)
-	set.Func("against", "also measure the adapter of this git revision, like main, in the same rounds", text(&r.Against))
+	set.StringVar(&r.Against, "against", "",
+		"also measure the adapter of this git revision, like main, in the same rounds")
 	set.Func("seed", "seed of the data and of the order (default 1 for the data, and a new order)", seed(&r.Seed))
 	set.Func("timeout", "how long one sample, or a wait for a lock or a silent server, may take (default 10m)",
 		duration(&r.Timeout))
@@ -71,12 +73,13 @@ func defineRequestFlags(set *flag.FlagSet, r *experiment.Request) {
 
 // defineCaseFlags declares what each part of a plan file can say for itself.
 func defineCaseFlags(set *flag.FlagSet, r *experiment.Request) {
-	set.Func("workloads", fmt.Sprintf("%s, a folder or an SQL file (default %s); each may carry sizes, as in NAME:1:10M",
-		strings.Join(workload.Builtins(), ", "), experiment.DefaultWorkloads), text(&r.Workloads))
-	set.Func("sizes", "values of :rows, for workloads that carry no sizes (default "+experiment.DefaultSizes+")",
-		text(&r.Sizes))
-	set.Func("clients", "any of "+strings.Join(experiment.ClientNames(), ", ")+
-		", a folder with a Dockerfile, or an image (-dryrun shows the default)", text(&r.Clients))
+	set.StringVar(&r.Workloads, "workloads", "",
+		fmt.Sprintf("%s, a folder or an SQL file (default %s); each may carry sizes, as in NAME:1:10M",
+			strings.Join(workload.Builtins(), ", "), experiment.DefaultWorkloads))
+	set.StringVar(&r.Sizes, "sizes", "",
+		"values of :rows, for workloads that carry no sizes (default "+experiment.DefaultSizes+")")
+	set.StringVar(&r.Clients, "clients", "", "any of "+strings.Join(experiment.ClientNames(), ", ")+
+		", a folder with a Dockerfile, or an image (-dryrun shows the default)")
 	r.Conditions = experiment.ConditionValues{}
 	for _, condition := range results.AllConditions() {
 		set.Func(condition.Name, condition.Help, conditionValues(r.Conditions, condition))
@@ -88,8 +91,8 @@ func defineCaseFlags(set *flag.FlagSet, r *experiment.Request) {
 // defineServerFlags declares what each server of a plan file can say for itself.
 func defineServerFlags(set *flag.FlagSet, server *results.Server) {
 	defineBuildFlags(set, &server.Postgres, &server.Base)
-	set.Func("image", "measure this image of PostgreSQL with an arrow_flight_sql library", text(&server.Image))
-	set.Func("revision", "build the adapter of this git revision, like main or v2.0.0", text(&server.Revision))
+	set.StringVar(&server.Image, "image", "", "measure this image of PostgreSQL with an arrow_flight_sql library")
+	set.StringVar(&server.Revision, "revision", "", "build the adapter of this git revision, like main or v2.0.0")
 	set.Func("adapter", "what to call an adapter that does not name itself, such as apache or apache@0.1.0",
 		func(value string) error {
 			server.Adapter = strings.ToLower(value)
@@ -111,8 +114,11 @@ func defineServerFlags(set *flag.FlagSet, server *results.Server) {
 
 // given reports whether the command line or the top of the plan file has a flag.
 func (f *benchFlags) given(name string) bool {
-	found := slices.Contains(f.fileKeys, name)
-	f.set.Visit(func(set *flag.Flag) { found = found || set.Name == name })
+	return isSet(f.set, name) || slices.Contains(f.fileKeys, name)
+}
+
+func isSet(flags *flag.FlagSet, name string) (found bool) {
+	flags.Visit(func(f *flag.Flag) { found = found || f.Name == name })
 	return found
 }
 
@@ -121,12 +127,6 @@ func (f *benchFlags) read() (sources experiment.Sources, server protocol.Server,
 	if f.plan != "" {
 		if sources.File, err = f.readPlanFile(); err != nil {
 			return sources, server, fmt.Errorf("%s: %w", f.plan, err)
-		}
-	}
-	// An unset shell variable must not turn into a default.
-	for _, name := range []string{"plan", "out", "base", "server", "flight", "clientengine"} {
-		if f.given(name) && !slices.Contains(f.fileKeys, name) && f.set.Lookup(name).Value.String() == "" {
-			return sources, server, fmt.Errorf("-%s: %w", name, errEmpty)
 		}
 	}
 	if f.given("clientengine") != f.given("serveraddress") {

@@ -31,13 +31,13 @@ func suggestion(typed, prefix string, known []string) string {
 // accumulating is the only flag whose repetitions add up.
 const accumulating = "set"
 
-// checkFlags refuses a flag that the verb lacks, and warns of a repeated flag.
+// checkFlags refuses a flag that the verb lacks or that is empty, and warns of a repeated flag.
 func checkFlags(flags *flag.FlagSet, args []string, warnings io.Writer) error {
 	var known []string
 	flags.VisitAll(func(f *flag.Flag) { known = append(known, f.Name) })
 	seen := map[string]int{}
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
-		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		name, value, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		if !strings.HasPrefix(args[i], "-") || name == "" || name == "h" || name == "help" {
 			continue
 		}
@@ -49,8 +49,12 @@ func checkFlags(flags *flag.FlagSet, args []string, warnings io.Writer) error {
 		if seen[name] == 2 && name != accumulating {
 			fmt.Fprintf(warnings, "Warning: -%s is given more than once, and only the last counts.\n", name)
 		}
-		if !hasValue && !isSwitch(f) {
+		if !hasValue && !isSwitch(f) && i+1 < len(args) {
 			i++
+			value, hasValue = args[i], true
+		}
+		if hasValue && value == "" {
+			return fmt.Errorf("-%s: %w", name, errEmpty)
 		}
 	}
 	return nil

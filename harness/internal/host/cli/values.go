@@ -64,16 +64,6 @@ func subset(value *[]string, known []string) func(string) error {
 // errEmpty keeps an unset shell variable from turning into a default.
 var errEmpty = errors.New("it is empty: give it a value, or leave it out")
 
-func text(value *string) func(string) error {
-	return func(given string) error {
-		*value = given
-		if given == "" {
-			return errEmpty
-		}
-		return nil
-	}
-}
-
 func label(value *string) func(string) error {
 	const longest = 60
 	return func(given string) error {
