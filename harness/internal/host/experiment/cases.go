@@ -75,7 +75,7 @@ func chooseCases(ctx context.Context, draft *results.Plan, request Request, refe
 func baseCases(p results.Plan, w results.Workload, sizes []int64, reproduced []results.Case) ([]results.Case, error) {
 	var cases []results.Case
 	var err error
-	switch sized := HasSize(p, w); {
+	switch sized := hasSize(p, w); {
 	case len(sizes) == 0 && w.RowsLost:
 		return nil, fmt.Errorf("the run stored the size of %s's result in place of its :rows: "+
 			"say what :rows was with -sizes", w.Name)
@@ -97,8 +97,8 @@ func baseCases(p results.Plan, w results.Workload, sizes []int64, reproduced []r
 	return cases, err
 }
 
-// HasSize reports whether :rows reaches anything that the plan runs of a workload.
-func HasSize(p results.Plan, w results.Workload) bool {
+// hasSize reports whether :rows reaches anything that the plan runs of a workload.
+func hasSize(p results.Plan, w results.Workload) bool {
 	if w.Custom && p.External() {
 		return workload.QueryUsesRows(w.Query)
 	}
@@ -133,7 +133,7 @@ func addWorkload(draft *results.Plan, w results.Workload) error {
 		otherFolder, _, _ := strings.Cut(other.Name, "/")
 		sameData := other.Prepare == w.Prepare && slices.Equal(other.Files, w.Files)
 		if otherFolder == folder && (!sameData || other.Name == w.Name && !other.SameSQL(w)) {
-			return fmt.Errorf("two different workloads are named %q: rename the folder %s", folder, w.Folder)
+			return fmt.Errorf("two different workloads are named %q: rename one", folder)
 		}
 		if other.Name == w.Name {
 			return nil

@@ -252,6 +252,15 @@ func TestAStoredRunChoosesNoImageAndPassesNoSQLAsOurs(t *testing.T) {
 	}
 }
 
+func TestTheUsersOwnSQLIsNotTakenForAStoredRuns(t *testing.T) {
+	dir := ownFolder(t, "mine", workload.QueryFile)
+	for _, location := range []string{dir, filepath.Join(dir, workload.QueryFile)} {
+		if spec, err := resolve(Request{Workloads: location}, results.Plan{}); err != nil || spec.Untrusted() {
+			t.Errorf("%s is not trusted: %v", location, err)
+		}
+	}
+}
+
 func TestLoad(t *testing.T) {
 	request := Request{Workloads: "lookup:1K", Conditions: ConditionValues{"connections": {"1", "200"}, "rate": {"50"}}}
 	p, err := makePlan(request, results.Plan{}, machine(2, 1, 8*units.GiB))

@@ -65,12 +65,13 @@ func Load(ctx context.Context, location string) ([]results.Workload, error) {
 			location, strings.Join(Builtins(), ", "), QueryFile)
 	case err != nil:
 		return nil, fmt.Errorf("read workload: %w", err)
-	case !info.IsDir():
-		return loadFile(location)
 	}
 	absolute, err := filepath.Abs(location)
 	if err != nil {
 		return nil, err
+	}
+	if !info.IsDir() {
+		return loadFile(location, filepath.Dir(absolute))
 	}
 	w := results.Workload{Name: customName(filepath.Base(absolute)), Custom: true, Folder: absolute}
 	return read(ctx, os.DirFS(location), location, w)
@@ -85,10 +86,10 @@ func customName(name string) string {
 }
 
 // loadFile makes a workload of one query, which loads no data.
-func loadFile(location string) ([]results.Workload, error) {
+func loadFile(location, folder string) ([]results.Workload, error) {
 	dir, file := filepath.Dir(location), filepath.Base(location)
 	name := cmp.Or(strings.TrimSuffix(file, filepath.Ext(file)), file)
-	w, err := readQuery(os.DirFS(dir), dir, file, results.Workload{Name: customName(name), Custom: true})
+	w, err := readQuery(os.DirFS(dir), dir, file, results.Workload{Name: customName(name), Custom: true, Folder: folder})
 	if err != nil {
 		return nil, err
 	}
