@@ -49,7 +49,7 @@ func chooseClients(draft *results.Plan, request Request, reference Reference) (e
 
 // Parallelism is how many connections or workers a parallel client uses.
 func Parallelism(p results.Plan) int {
-	// Of a running server's CPUs we know nothing.
+	// A running server's CPUs are not known, so the clients' CPUs stand in.
 	return cmp.Or(CPUs(p.ServerResources).Size(), CPUs(p.ClientResources).Size())
 }
 
@@ -59,6 +59,9 @@ func anyCaseHas(cases []results.Case, client string) bool {
 
 // withoutNeedlessClients drops the clients that were not asked for and, on one CPU, would only repeat another.
 func withoutNeedlessClients(p results.Plan) results.Plan {
+	if !slices.ContainsFunc(p.Cases, func(c results.Case) bool { return !c.ClientsNamed }) {
+		return p
+	}
 	onlyParallel := func(name string) bool { return p.Client(name).OnlyParallel }
 	kept := p
 	kept.Cases = slices.Clone(p.Cases)

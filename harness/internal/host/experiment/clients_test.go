@@ -29,6 +29,14 @@ func TestTheParallelScanRunsByDefaultOnlyOnSeveralCPUs(t *testing.T) {
 	}
 }
 
+func TestANamedParallelClientThatServesNoCaseIsListedAsSkipped(t *testing.T) {
+	request := Request{Workloads: "insert-integer:1", Clients: "copy,copy-parallel"}
+	p, err := makePlan(request, results.Plan{}, machine(4, 1, 8*units.GiB))
+	if err != nil || len(p.Skipped) != 1 || p.Skipped[0].Client != "copy-parallel" {
+		t.Errorf("got %+v, %v", p.Skipped, err)
+	}
+}
+
 func TestSharedCPUsBringTheParallelScan(t *testing.T) {
 	p, err := makePlan(
 		Request{Sizes: "1", Conditions: ConditionValues{"pinning": {"apart", "shared"}}},
