@@ -11,11 +11,13 @@ import (
 )
 
 // announce tells the user, before the wait, what differs from the reference and how long the run should take.
-func announce(ctx context.Context, out io.Writer, expected results.Record, options Options) error {
+func (s *session) announce(ctx context.Context, out io.Writer, expected results.Record, options Options) error {
 	if options.Stored != nil {
-		if err := printDifferences(ctx, out, expected, options); err != nil {
+		sources, err := s.builtFrom(ctx, expected.Plan, options)
+		if err != nil {
 			return err
 		}
+		printDifferences(out, expected, sources, options)
 	}
 	p := expected.Plan
 	samples, shortest := results.Run{Record: expected}.SampleCount(), roughly(experiment.Seconds(p))

@@ -94,7 +94,7 @@ func New(ctx context.Context, spec experiment.Spec, dir string, options Options)
 	defer func() { err = errors.Join(err, session.close()) }()
 
 	outcome = Outcome{Dir: dir, Run: results.Run{Record: session.record}}
-	sources, err := builtFrom(ctx, session.record.Plan, options)
+	sources, err := session.builtFrom(ctx, session.record.Plan, options)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"io"
 	goruntime "runtime"
@@ -14,11 +13,7 @@ import (
 )
 
 // printDifferences says how the run will differ from the reference, as far as is known before anything is built.
-func printDifferences(ctx context.Context, out io.Writer, expected results.Record, options Options) error {
-	sources, err := builtFrom(ctx, expected.Plan, options)
-	if err != nil {
-		return err
-	}
+func printDifferences(out io.Writer, expected results.Record, sources map[string]string, options Options) {
 	reference := *options.Stored
 	for _, server := range expected.Plan.Servers {
 		expected.Observed.Servers = append(expected.Observed.Servers, expectServer(server, sources[server.Name], reference))
@@ -44,7 +39,6 @@ func printDifferences(ctx context.Context, out io.Writer, expected results.Recor
 	} else {
 		fmt.Fprint(out, "This differs from the record:\n", strings.Join(lines, ""))
 	}
-	return nil
 }
 
 // expectServer describes a server that is yet to be built from the adapter's sources with that digest.

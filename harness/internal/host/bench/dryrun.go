@@ -27,7 +27,7 @@ func DryRun(ctx context.Context, spec experiment.Spec, options Options, out io.W
 	if err := printPlan(out, expected.Plan); err != nil {
 		return err
 	}
-	return announce(ctx, out, expected, options)
+	return s.announce(ctx, out, expected, options)
 }
 
 func printPlan(out io.Writer, p results.Plan) error {

@@ -10,7 +10,7 @@ import (
 )
 
 // builtFrom returns the digest of the adapter's sources for each server whose sources are known.
-func builtFrom(ctx context.Context, p results.Plan, options Options) (map[string]string, error) {
+func (s *session) builtFrom(ctx context.Context, p results.Plan, options Options) (map[string]string, error) {
 	if options.Provide != nil {
 		if p.External() || options.Stored == nil {
 			return nil, nil
@@ -22,15 +22,33 @@ func builtFrom(ctx context.Context, p results.Plan, options Options) (map[string
 		if server.Origin != results.Built {
 			continue
 		}
-		tree, err := build.UnpackAdapter(ctx, server.Commit)
+		digest, err := s.adapterDigest(ctx, server.Commit)
 		if err != nil {
 			return nil, err
 		}
-		if sources[server.Name], err = tree.AdapterDigest(); err != nil {
-			return nil, err
-		}
+		sources[server.Name] = digest
 	}
 	return sources, nil
+}
+
+// adapterDigest unpacks and hashes the sources of each commit only once.
+func (s *session) adapterDigest(ctx context.Context, commit string) (string, error) {
+	if digest, known := s.digests[commit]; known {
+		return digest, nil
+	}
+	tree, err := build.UnpackAdapter(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	digest, err := tree.AdapterDigest()
+	if err != nil {
+		return "", err
+	}
+	if s.digests == nil {
+		s.digests = map[string]string{}
+	}
+	s.digests[commit] = digest
+	return digest, nil
 }
 
 func adapterSources(observed results.Observations) map[string]string {

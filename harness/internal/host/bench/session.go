@@ -22,7 +22,9 @@ type session struct {
 	spec   experiment.Spec
 	setup  experiment.Setup
 	record results.Record
-	undo   []func() error
+	// digests has those of the adapter's sources, by commit.
+	digests map[string]string
+	undo    []func() error
 }
 
 func openSession(ctx context.Context, id string, spec experiment.Spec, options Options) (*session, error) {
@@ -57,7 +59,7 @@ func (s *session) prepare(ctx context.Context, options Options) error {
 		return err
 	}
 	if !options.resuming {
-		if err := announce(ctx, options.Log, expected, options); err != nil {
+		if err := s.announce(ctx, options.Log, expected, options); err != nil {
 			return err
 		}
 	}
@@ -109,7 +111,7 @@ func (s *session) takeMachines(ctx context.Context, env *results.Environment) (r
 	for i, h := range s.hosts {
 		var err error
 		if setup.Machines[i], engines[i], err = h.MachineInfo(ctx); err != nil {
-			return results.Plan{}, s.onHost(i, err)
+			return results.Plan{}, onHost(i, err)
 		}
 	}
 	p, err := s.spec.Fit(setup)
@@ -120,7 +122,7 @@ func (s *session) takeMachines(ctx context.Context, env *results.Environment) (r
 		// Under two ids, the leases also keep the sides apart if both engines are really one engine.
 		id := s.record.ID + [...]string{"", "-clients"}[i]
 		if err := s.hold(s.hosts[i].Lease(ctx, id, share.CPUs)); err != nil {
-			return p, s.onHost(i, err)
+			return p, onHost(i, err)
 		}
 		calibration, err := s.hosts[i].Calibrate(ctx, share.First, share.Last)
 		if err != nil {
@@ -140,7 +142,7 @@ func (s *session) takeMachines(ctx context.Context, env *results.Environment) (r
 }
 
 // onHost names the flag that chose a host other than the first.
-func (s *session) onHost(host int, err error) error {
+func onHost(host int, err error) error {
 	if host > 0 {
 		return fmt.Errorf("-clientengine: %w", err)
 	}
