@@ -7,7 +7,7 @@ import (
 	"flightbench/harness/internal/host/results"
 )
 
-// These guesses are seconds on the reference machine, fitted to its run. A run
+// These guesses are in seconds, and were fitted to the published run reference-1.0. A run
 // in progress corrects them by its own pace.
 const (
 	containerSeconds = 0.42 // a sample's container, login and pauses

@@ -55,11 +55,14 @@ func place(machine []probe.Core, sides ...*side) {
 	if len(free) > needed && free[0].CPUs[0] == 0 && alike {
 		preferred = free[1:]
 	}
-	given := withinCaches(preferred, open)
-	if given == nil {
-		given = withinCaches(free, open)
+	var given [][]probe.Core
+	if alike {
+		given = withinCaches(preferred, open)
+		if given == nil {
+			given = withinCaches(free, open)
+		}
 	}
-	if given == nil || !alike {
+	if given == nil {
 		given = dealOut(preferred, open, alike)
 	}
 	for i, s := range open {

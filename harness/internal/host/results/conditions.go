@@ -135,20 +135,12 @@ func (d Condition) IsDefault(c Conditions) bool {
 	return d.Value(c) == d.Value(Conditions{})
 }
 
-// Label words the condition's value for a reader. It is empty for the default.
-func (d Condition) Label(c Conditions) string {
-	if d.IsDefault(c) {
-		return ""
-	}
-	return d.label(d.Value(c))
-}
-
 // Labels words each condition that is not at its default.
 func (c Conditions) Labels() []string {
 	var labels []string
 	for _, condition := range allConditions {
 		if !condition.IsDefault(c) {
-			labels = append(labels, condition.Label(c))
+			labels = append(labels, condition.label(condition.Value(c)))
 		}
 	}
 	return labels

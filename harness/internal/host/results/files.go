@@ -48,7 +48,7 @@ func (f File) CopyVerified(ctx context.Context, out io.Writer, folder fs.FS, nam
 	return nil
 }
 
-// Keep copies a workload's file from folder into the run's.
+// Keep copies a workload's file from folder into the run's folder.
 func (s *Store) Keep(ctx context.Context, file File, folder fs.FS, name string) error {
 	target := filepath.Join(s.dir, file.StoredName())
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {

@@ -16,7 +16,7 @@ type Plan struct {
 	Servers []Server `json:"servers"`
 	// Clients are in the order that reports show them.
 	Clients []Client `json:"clients"`
-	// Skipped lists the clients that were asked for, and that no server could make fit a case.
+	// Skipped lists the clients that cannot serve a case on any server.
 	Skipped []Skip `json:"skipped,omitempty"`
 
 	// Rounds is for the cases that have no number of their own.
@@ -65,7 +65,7 @@ type Origin string
 
 // The origins of a server.
 const (
-	Built     Origin = "built"   // from this release's sources
+	Built     Origin = "built"   // from this release's sources, or those of a Revision
 	FromImage Origin = "image"   // the user's image
 	Running   Origin = "running" // it was there before the run; its address is not kept
 )

@@ -20,11 +20,10 @@ var statuses = []Status{OK, WrongAnswer, Refused, Crashed, TimedOut, OutOfMemory
 // Encryption says whether a sample's connection used TLS.
 type Encryption string
 
-// What is known of a connection. Runs of format 1 do not say.
+// An Encryption is empty if it is not known, as in runs of format 1.
 const (
-	Encrypted         Encryption = "yes"
-	Unencrypted       Encryption = "no"
-	EncryptionUnknown Encryption = ""
+	Encrypted   Encryption = "yes"
+	Unencrypted Encryption = "no"
 )
 
 const (

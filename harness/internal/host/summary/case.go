@@ -151,12 +151,7 @@ func paired(over, under []results.Sample, figure Figure) []float64 {
 
 // Speedup estimates the other client's time divided by this client's, round by round.
 func (c Case) Speedup(client, other string, metric results.Metric) stats.Estimate {
-	return c.Ratio(other, client, TimeOf(metric))
-}
-
-// Ratio estimates one client's figure over another's, round by round.
-func (c Case) Ratio(over, under string, figure Figure) stats.Estimate {
-	return stats.MedianRatio(paired(c.byClient[over], c.byClient[under], figure), stats.Confidence)
+	return stats.MedianRatio(paired(c.byClient[other], c.byClient[client], TimeOf(metric)), stats.Confidence)
 }
 
 // SpeedupOver estimates how many times faster the client is here than in the
