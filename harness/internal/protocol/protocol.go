@@ -51,7 +51,7 @@ type Answer struct {
 // Server says where to connect. PG* environment variables are ignored.
 type Server struct {
 	// URL is postgres://user:password@host:port/database, with any of libpq's parameters.
-	// Unless it sets sslmode, TLS is used exactly when Flight uses it. Its options apply to Flight too.
+	// SSLMode says whether TLS is used. Its options apply to Flight too.
 	URL string `json:"url"`
 	// Flight is grpc://host:port or grpc+tls://host:port, or empty if there is no adapter.
 	Flight string `json:"flight,omitempty"`

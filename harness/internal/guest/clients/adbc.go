@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
-	"os"
 
 	"github.com/apache/arrow-adbc/go/adbc"
 	adbcflight "github.com/apache/arrow-adbc/go/adbc/driver/flightsql"
@@ -23,7 +21,7 @@ func init() {
 	drivers["adbc"] = func(t task) client { return &adbcClient{task: t} }
 }
 
-// adbcClient is ADBC's Flight SQL driver, with only the options that Python and R can give it too.
+// adbcClient is ADBC's Flight SQL driver, tuned only by options that Python and R can give it too.
 type adbcClient struct {
 	task
 	thisProcess
@@ -38,12 +36,18 @@ func (c *adbcClient) connect(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	options, err := adbcOptions(login)
+	config, err := c.target.Config()
 	if err != nil {
 		return 0, err
 	}
+	// The driver's own options cannot check a certificate without its host name, as sslmode=verify-ca does.
+	_, transport, err := c.target.FlightTransport(config)
+	if err != nil {
+		return 0, err
+	}
+	options := adbcOptions(login)
 	timing, err := timed(func() (err error) {
-		c.database, err = adbcflight.NewDriver(memory.DefaultAllocator).NewDatabase(options)
+		c.database, err = adbcflight.NewDriver(memory.DefaultAllocator).NewDatabaseWithOptions(options, transport...)
 		if err == nil {
 			c.conn, err = c.database.Open(ctx)
 		}
@@ -60,8 +64,8 @@ func (c *adbcClient) connect(ctx context.Context) (float64, error) {
 	return timing.Seconds, nil
 }
 
-func adbcOptions(login protocol.ChildLogin) (map[string]string, error) {
-	options := map[string]string{
+func adbcOptions(login protocol.ChildLogin) map[string]string {
+	return map[string]string{
 		adbc.OptionKeyURI:               login.Flight,
 		adbc.OptionKeyUsername:          login.User,
 		adbc.OptionKeyPassword:          login.Password,
@@ -69,22 +73,6 @@ func adbcOptions(login protocol.ChildLogin) (map[string]string, error) {
 
 		adbcflight.OptionRPCCallHeaderPrefix + fixture.DatabaseHeader: cmp.Or(login.Database, login.User),
 	}
-	address, err := url.Parse(login.URL)
-	if err != nil {
-		return nil, err
-	}
-	// The adapter shares PostgreSQL's certificate, and is trusted as far as sslmode trusts PostgreSQL.
-	switch mode, roots := address.Query().Get("sslmode"), address.Query().Get("sslrootcert"); {
-	case mode != "verify-ca" && mode != "verify-full":
-		options[adbcflight.OptionSSLSkipVerify] = adbc.OptionValueEnabled
-	case roots != "" && roots != "system":
-		certificates, err := os.ReadFile(roots)
-		if err != nil {
-			return nil, err
-		}
-		options[adbcflight.OptionSSLRootCerts] = string(certificates)
-	}
-	return options, nil
 }
 
 func (c *adbcClient) run(ctx context.Context, set int) (protocol.Timing, error) {

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,7 +23,7 @@ const loginTimeout = 10 * time.Second
 
 // checkServer logs in to a running server from this machine, by each protocol that it has an address for.
 func checkServer(ctx context.Context, server protocol.Server) []finding {
-	config, err := pgconn.ParseConfig(server.URL)
+	config, err := parseServer(server)
 	if err != nil {
 		return []finding{{"-server is not a valid address", "write it like postgres://user@host:5432/database"}}
 	}
@@ -30,6 +32,21 @@ func checkServer(ctx context.Context, server protocol.Server) []finding {
 		findings = append(findings, checkFlight(ctx, server.Flight, config))
 	}
 	return findings
+}
+
+// parseServer chooses the sslmode as a run does, with PGSSLMODE for a URL that has none.
+func parseServer(server protocol.Server) (*pgconn.Config, error) {
+	address, err := url.Parse(server.URL)
+	if err != nil {
+		return nil, err
+	}
+	parameters := address.Query()
+	if !parameters.Has("sslmode") {
+		parameters.Set("sslmode", os.Getenv("PGSSLMODE"))
+	}
+	// Of two values for a parameter, the last counts.
+	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&sslmode="+server.SSLMode(parameters), "&")
+	return pgconn.ParseConfig(address.String())
 }
 
 func checkPostgres(ctx context.Context, config *pgconn.Config) finding {
@@ -70,7 +87,7 @@ func checkFlight(ctx context.Context, flight string, config *pgconn.Config) find
 		fix := "use -flight=grpc://" + address.Host + ", or turn TLS on in arrow_flight_sql.uri"
 		return finding{"the Flight port does not speak TLS, and grpc+tls:// does", fix}
 	}
-	if err := flightLogin(ctx, address.Host, speaksTLS, config); err != nil {
+	if err := flightLogin(ctx, address, speaksTLS, config); err != nil {
 		const fix = "check that -flight names the adapter's port, and that pg_hba.conf accepts this user's password"
 		return finding{"cannot log in to Flight SQL: " + err.Error(), fix}
 	}
@@ -78,16 +95,14 @@ func checkFlight(ctx context.Context, flight string, config *pgconn.Config) find
 }
 
 // flightLogin makes Flight's Handshake call. It uses plain HTTP/2, so that the command need not link Arrow.
-func flightLogin(ctx context.Context, host string, encrypted bool, config *pgconn.Config) error {
-	transport := &http.Transport{Protocols: new(http.Protocols), TLSClientConfig: config.TLSConfig.Clone()}
+func flightLogin(ctx context.Context, flight *url.URL, encrypted bool, config *pgconn.Config) error {
+	transport := &http.Transport{
+		Protocols: new(http.Protocols), TLSClientConfig: protocol.FlightTLS(config.TLSConfig, flight.Hostname()),
+	}
 	defer transport.CloseIdleConnections()
 	transport.Protocols.SetHTTP2(true)
 	transport.Protocols.SetUnencryptedHTTP2(true)
-	if transport.TLSClientConfig != nil {
-		// As in a run, the adapter is trusted as far as sslmode trusts PostgreSQL.
-		transport.TLSClientConfig.ServerName, transport.TLSClientConfig.NextProtos = "", nil
-	}
-	address := url.URL{Scheme: "http", Host: host, Path: "/arrow.flight.protocol.FlightService/Handshake"}
+	address := url.URL{Scheme: "http", Host: flight.Host, Path: "/arrow.flight.protocol.FlightService/Handshake"}
 	if encrypted {
 		address.Scheme = "https"
 	}

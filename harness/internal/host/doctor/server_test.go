@@ -1,14 +1,24 @@
 package doctor
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/stretchr/testify/require"
+
+	"flightbench/harness/internal/protocol"
 )
 
 // The end-to-end tests log in to the real adapter. This stand-in adds the ports that speak TLS.
@@ -47,5 +57,28 @@ func TestTheFlightSchemeMustSuitThePort(t *testing.T) {
 			t.Errorf("%+v: got %+v after %d logins", test, got, logins.Load())
 		}
 		server.Close()
+	}
+}
+
+func TestThePasswordGoesOnlyToAnAdapterThatARunWouldTrust(t *testing.T) {
+	var logins atomic.Int32
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { logins.Add(1) }))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	stranger, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key)
+	require.NoError(t, err)
+
+	t.Setenv("PGSSLMODE", "")
+	address, root := server.Listener.Addr().String(), filepath.Join(t.TempDir(), "root.crt")
+	// The first root leaves the count of logins at 0, and the second raises it to 1.
+	for want, certificate := range [][]byte{stranger, server.Certificate().Raw} {
+		require.NoError(t, os.WriteFile(root, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o644))
+		checkServer(t.Context(), protocol.Server{
+			URL: "postgres://me:secret@" + address + "/db?sslrootcert=" + root, Flight: "grpc+tls://" + address,
+		})
+		require.EqualValues(t, want, logins.Load())
 	}
 }
