@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// workDir is where tests and scripts are put in a container.
+const workDir = "opt/flightbench"
+
 // RequireCheckout fails unless the working folder is the top of a checkout.
 func RequireCheckout() error {
 	module, _ := os.ReadFile("go.mod") // A missing file fails the check below.

@@ -31,8 +31,12 @@ func DebianPackage(ctx context.Context, builder *build.Builder, dir string) (pat
 	spec := docker.Spec{
 		Image: image.ID, Role: "package", Entrypoint: []string{"/" + workDir + "/package.sh", name, build.Version},
 	}
+	archive, err := build.Tar(build.Under(workDir, files))
+	if err != nil {
+		return "", err
+	}
 	var content, complaints bytes.Buffer
-	if err := runWithFiles(ctx, builder.Engine, spec, build.Under(workDir, files), &content, &complaints); err != nil {
+	if err := builder.Engine.Run(ctx, spec, archive, &content, &complaints); err != nil {
 		return "", fmt.Errorf("make the Debian package: %w\n%s", err, &complaints)
 	}
 	file := fmt.Sprintf("%s_%s_%s.deb", name, build.Version, builder.Engine.Info.Architecture)

@@ -121,9 +121,11 @@ func (t tester) runInContainer(ctx context.Context, engine *docker.Engine, run a
 		Env:     append([]string{"CI=true", "TMPDIR=/var/tmp"}, run.env...),
 		Volumes: append([]string{"/var/tmp"}, run.image.Volumes...), SharedMemoryBytes: units.GiB,
 	}
-	return t.followAdapterTests(ctx, func(out io.Writer) error {
-		return runWithFiles(ctx, engine, spec, run.files, out, out)
-	})
+	archive, err := build.Tar(run.files)
+	if err != nil {
+		return err
+	}
+	return t.followAdapterTests(ctx, func(out io.Writer) error { return engine.Run(ctx, spec, archive, out, out) })
 }
 
 // followAdapterTests reports the results of a test program that run starts with testFlags.

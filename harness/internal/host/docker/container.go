@@ -172,6 +172,15 @@ func (c *Container) Published(ctx context.Context) (map[int]string, error) {
 	return published, nil
 }
 
+// PID returns the id of a running container's first process, on the engine's machine.
+func (c *Container) PID(ctx context.Context) (int, error) {
+	found, err := c.api.ContainerInspect(ctx, c.ID)
+	if err != nil {
+		return 0, fmt.Errorf("find the %s container's process: %w", c.Role, err)
+	}
+	return found.State.Pid, nil
+}
+
 // An Exit is how a container ended.
 type Exit struct {
 	Status      int
@@ -269,24 +278,33 @@ func (c *Container) Remove() error {
 	return nil
 }
 
-// Run creates a container, feeds it stdin, waits for its end and removes it.
-func (e *Engine) Run(ctx context.Context, spec Spec, stdin []byte, stdout, stderr io.Writer) (exit Exit, err error) {
+// Run runs a container that needs no input, and removes it. It fails unless the exit status is 0.
+// files is nil, or a tar archive to unpack into the container first.
+func (e *Engine) Run(ctx context.Context, spec Spec, files []byte, stdout, stderr io.Writer) (err error) {
 	spec.Attached = true
 	created, err := e.Create(ctx, spec)
 	if err != nil {
-		return Exit{}, err
+		return err
 	}
 	defer func() { err = errors.Join(err, created.Remove()) }()
-	return created.Converse(ctx, bytes.NewReader(stdin), stdout, stderr)
+	if files != nil {
+		if err := created.CopyIn(ctx, "/", files); err != nil {
+			return err
+		}
+	}
+	exit, err := created.Converse(ctx, bytes.NewReader(nil), stdout, stderr)
+	if err == nil && exit.Status != 0 {
+		return fmt.Errorf("the %s container ended with status %d", spec.Role, exit.Status)
+	}
+	return err
 }
 
-// Output runs a container that needs no input, and returns what it prints.
+// Output is Run without files. It returns what the container prints, and an error shows its standard error.
 func (e *Engine) Output(ctx context.Context, spec Spec) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
-	exit, err := e.Run(ctx, spec, nil, &stdout, &stderr)
-	if err == nil && exit.Status != 0 {
-		message := bytes.TrimSpace(stderr.Bytes())
-		err = fmt.Errorf("the %s container ended with status %d: %s", spec.Role, exit.Status, message)
+	err := e.Run(ctx, spec, nil, &stdout, &stderr)
+	if err != nil && stderr.Len() > 0 {
+		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return stdout.Bytes(), err
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/pkg/jsonmessage"
+
+	"flightbench/harness/internal/guest/tail"
 )
 
 // ErrNoImage means that the engine has no image of that name.
@@ -195,9 +197,10 @@ func follow(stream io.ReadCloser, err error) error {
 		return err
 	}
 	defer stream.Close()
-	var end tail
-	if err := jsonmessage.DisplayJSONMessagesStream(stream, &end, 0, false, nil); err != nil {
-		return errors.Join(err, end.asError())
+	var end tail.Buffer
+	err = jsonmessage.DisplayJSONMessagesStream(stream, &end, 0, false, nil)
+	if err != nil && end.Text() != "" {
+		return fmt.Errorf("%w\n%s", err, end.Text())
 	}
-	return nil
+	return err
 }

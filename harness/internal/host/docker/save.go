@@ -10,6 +10,8 @@ import (
 	"io"
 
 	"github.com/docker/docker/pkg/jsonmessage"
+
+	"flightbench/harness/internal/guest/tail"
 )
 
 // Save writes images as one archive, in which they share their common layers.
@@ -22,10 +24,10 @@ func (e *Engine) Save(ctx context.Context, names []string, archive io.Writer) er
 		return fmt.Errorf("save the images: %w", err)
 	}
 	defer saved.Close()
-	var end tail
+	var end tail.Buffer
 	if err := readWhole(io.TeeReader(saved, io.MultiWriter(archive, &end))); err != nil {
-		_, _ = io.CopyN(&end, saved, tailBytes) // the rest of the engine's message, if any
-		return fmt.Errorf("save the images: %w", errors.Join(end.engineError(), err))
+		_, _ = io.CopyN(&end, saved, tail.Size) // the rest of the engine's message, if any
+		return fmt.Errorf("save the images: %w", errors.Join(engineError(end), err))
 	}
 	return nil
 }
@@ -49,29 +51,11 @@ func readWhole(stream io.Reader) error {
 	return err
 }
 
-const tailBytes = 4096
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p[max(len(p)-tailBytes, 0):]...)
-	*t = (*t)[max(len(*t)-tailBytes, 0):]
-	return len(p), nil
-}
-
-// asError returns the tail as an error's text, or nil if nothing was written.
-func (t tail) asError() error {
-	if text := bytes.TrimSpace(t); len(text) > 0 {
-		return errors.New(string(text))
-	}
-	return nil
-}
-
-func (t tail) engineError() error {
+// engineError returns the error that the engine appended to an archive, if there is one.
+func engineError(end []byte) error {
 	var message jsonmessage.JSONMessage
-	start := bytes.LastIndex(t, []byte(`{"errorDetail"`))
-	if start >= 0 && json.Unmarshal(t[start:], &message) == nil && message.Error != nil {
+	start := bytes.LastIndex(end, []byte(`{"errorDetail"`))
+	if start >= 0 && json.Unmarshal(end[start:], &message) == nil && message.Error != nil {
 		return message.Error
 	}
 	return nil
