@@ -68,13 +68,21 @@ func (t processTree) anonymousBytes() (bytes int64) {
 // gatewayCommand is the name of our adapter's gateway, as far as the kernel keeps it.
 const gatewayCommand = "arrow_flight_sq"
 
-func (t processTree) gatewayCPUSeconds() (seconds float64) {
+// gateway finds the gateway among the processes. A server has at most one.
+func (t processTree) gateway() (stat procfs.ProcStat, found bool) {
 	for _, process := range t.processes() {
 		if stat, _ := process.Stat(); stat.Comm == gatewayCommand {
-			seconds += processCPUSeconds(stat)
+			return stat, true
 		}
 	}
-	return seconds
+	return stat, false
+}
+
+func (t processTree) gatewayCPUSeconds() float64 {
+	if stat, found := t.gateway(); found {
+		return processCPUSeconds(stat)
+	}
+	return 0
 }
 
 // readBytes includes the processes that have ended, since the kernel adds their counters to their parent's.

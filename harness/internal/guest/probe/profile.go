@@ -44,10 +44,8 @@ func ProfileGateway(dataDir string, requests io.Reader, answers io.Writer) error
 }
 
 func (t processTree) signalGateway(signal syscall.Signal) error {
-	for _, process := range t.processes() {
-		if stat, _ := process.Stat(); stat.Comm == gatewayCommand {
-			return syscall.Kill(process.PID, signal)
-		}
+	if gateway, found := t.gateway(); found {
+		return syscall.Kill(gateway.PID, signal)
 	}
 	return errors.New("the server has no gateway")
 }

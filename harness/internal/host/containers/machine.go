@@ -34,7 +34,7 @@ func (r *Runtime) MachineInfo(ctx context.Context) (probe.MachineInfo, *results.
 		return machine, nil, err
 	}
 	if err := r.checkPinning(ctx, machine); err != nil {
-		return machine, nil, fmt.Errorf("%w: %s", err, PinningCure(info))
+		return machine, nil, fmt.Errorf("%w: %s", err, PinningFix(info))
 	}
 	return machine, &results.Engine{
 		Name: info.Name, Version: info.Version, APIVersion: info.APIVersion,

@@ -16,8 +16,8 @@ const delegateRecipe = `delegate the cpuset controller to users, which needs cgr
         sudo tee /etc/systemd/system/user@.service.d/delegate.conf
     sudo systemctl daemon-reload`
 
-// PinningCure says how to make an engine pin CPUs.
-func PinningCure(engine docker.Info) string {
+// PinningFix says how to make an engine pin CPUs.
+func PinningFix(engine docker.Info) string {
 	if engine.Rootless {
 		return delegateRecipe
 	}

@@ -25,7 +25,7 @@ const clientBin = "/usr/local/bin/"
 
 // Images names images that are used as they are, in place of a build.
 type Images struct {
-	// Servers and the user's Own clients are keyed by their names.
+	// Servers, and the clients that have an image of their Own, are keyed by their names.
 	Servers, Own map[string]string
 	Client       string
 	// Protocol is the version that the clients' images speak. Unless that is this release's, they are rebuilt.

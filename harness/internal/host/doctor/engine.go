@@ -33,9 +33,9 @@ func (c checklist) checkEngine(ctx context.Context) (machine probe.MachineInfo, 
 		c.ok(name + " can run flightbench " + build.Version)
 	case errors.Is(err, docker.ErrNoImage):
 		c.warn(name+" says that it cannot pin CPUs, but Podman says so even when it can; run `build`, and check again",
-			"if it cannot, "+containers.PinningCure(engine.Info))
+			"if it cannot, "+containers.PinningFix(engine.Info))
 	default:
-		c.warn(name+": "+err.Error(), containers.PinningCure(engine.Info))
+		c.warn(name+": "+err.Error(), containers.PinningFix(engine.Info))
 		return machine, false, err
 	}
 	for _, warning := range engine.Info.Warnings {

@@ -16,8 +16,8 @@ import (
 
 const moduleFile = "arrow_flight_sql.so"
 
-// CheckCompiler reports whether the C programs can be built against pg.
-func CheckCompiler(pg Postgres) error {
+// checkCompiler reports whether the C programs can be built against pg.
+func checkCompiler(pg Postgres) error {
 	if !build.Installed("cc") || !build.Installed("make") {
 		return errors.New("this host has no C compiler or no make: " + installAdvice("gcc make", "gcc and make"))
 	}
@@ -48,8 +48,12 @@ func runCompiler(ctx context.Context, dir string, includePath []string, program 
 	return build.Run(command)
 }
 
-// BuildAdapter returns the module for pg and then its gateway. The two files belong in one folder.
-func BuildAdapter(ctx context.Context, tree build.Tree, pg Postgres) ([]build.File, error) {
+// An adapter is two files that belong in one folder.
+type adapter struct{ module, gateway build.File }
+
+func (a adapter) files() []build.File { return []build.File{a.module, a.gateway} }
+
+func buildAdapter(ctx context.Context, tree build.Tree, pg Postgres) (adapter, error) {
 	module, err := compileOnce(tree, pg, moduleFile, func(dir string) error {
 		includePath, err := unpackHeaders(ctx, pg, moduleHeaders(pg))
 		if err != nil {
@@ -68,13 +72,18 @@ func BuildAdapter(ctx context.Context, tree build.Tree, pg Postgres) ([]build.Fi
 		return runCompiler(ctx, dir, includePath, "make", fmt.Sprint("-j", runtime.NumCPU()), "PG_CONFIG="+pg.PGConfig)
 	})
 	if err != nil {
-		return nil, err
+		return adapter{}, err
 	}
 	gateway, err := tree.Build(ctx, build.Gateway, runtime.GOARCH)
-	return []build.File{module, gateway}, err
+	return adapter{module, gateway}, err
 }
 
-func buildClients(ctx context.Context, tree build.Tree, pg Postgres) ([]build.File, error) {
+// clientPrograms are the programs of the client side.
+type clientPrograms struct{ client, probe, libpq build.File }
+
+func (p clientPrograms) files() []build.File { return []build.File{p.client, p.probe, p.libpq} }
+
+func buildClients(ctx context.Context, tree build.Tree, pg Postgres) (clientPrograms, error) {
 	libpq, err := compileOnce(tree, pg, protocol.LibpqProgram, func(dir string) error {
 		includePath, err := unpackHeaders(ctx, pg, clientHeaders(pg))
 		if err != nil {
@@ -97,8 +106,12 @@ func buildClients(ctx context.Context, tree build.Tree, pg Postgres) ([]build.Fi
 		return runCompiler(ctx, dir, includePath, "cc", args...)
 	})
 	if err != nil {
-		return nil, err
+		return clientPrograms{}, err
 	}
-	programs, err := tree.BuildAll(ctx, runtime.GOARCH, build.Client, build.Probe)
-	return append(programs, libpq), err
+	client, err := tree.Build(ctx, build.Client, runtime.GOARCH)
+	if err != nil {
+		return clientPrograms{}, err
+	}
+	probe, err := tree.Build(ctx, build.Probe, runtime.GOARCH)
+	return clientPrograms{client, probe, libpq}, err
 }

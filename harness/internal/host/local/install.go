@@ -27,7 +27,7 @@ func Install(ctx context.Context, pgConfig, destdir string, out io.Writer) error
 	if err != nil {
 		return fmt.Errorf("%w: give -pgconfig the pg_config of the server to install into", err)
 	}
-	if err := CheckCompiler(pg); err != nil {
+	if err := checkCompiler(pg); err != nil {
 		return err
 	}
 	dir := filepath.Join(destdir, pg.Lib)
@@ -43,21 +43,21 @@ func Install(ctx context.Context, pgConfig, destdir string, out io.Writer) error
 	if err != nil {
 		return err
 	}
-	files, err := BuildAdapter(ctx, tree, pg)
+	built, err := buildAdapter(ctx, tree, pg)
 	if err != nil {
 		return err
 	}
-	if err := checkLoads(ctx, pg, files[0]); err != nil {
+	if err := checkLoads(ctx, pg, built.module); err != nil {
 		return fmt.Errorf("nothing was installed: %w", err)
 	}
-	if err := build.Write(staging, files); err != nil {
+	if err := build.Write(staging, built.files()); err != nil {
 		return err
 	}
 	if err := installExtension(tree, filepath.Join(destdir, pg.Share, "extension"), out); err != nil {
 		return cannotWrite(err)
 	}
 	// Overwriting a library in place would crash the server that has it mapped.
-	for _, file := range files {
+	for _, file := range built.files() {
 		if err := os.Rename(filepath.Join(staging, file.Name), filepath.Join(dir, file.Name)); err != nil {
 			return err
 		}

@@ -49,7 +49,7 @@ func New(ctx context.Context, major int, external protocol.Server, log io.Writer
 	if err != nil {
 		return nil, err
 	}
-	if err := CheckCompiler(pg); err != nil {
+	if err := checkCompiler(pg); err != nil {
 		return nil, err
 	}
 	r := &Runtime{Postgres: pg, installations: map[int]Postgres{pg.Major: pg}, external: external, log: log}
@@ -117,13 +117,13 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 		if err != nil {
 			return err
 		}
-		adapter, err := BuildAdapter(ctx, tree, r.installations[server.Postgres])
+		built, err := buildAdapter(ctx, tree, r.installations[server.Postgres])
 		if err != nil {
 			return err
 		}
-		record(results.RoleServer, server.Name, adapter)
-		adapters = append(adapters, build.Under(adapterDir(server), adapter)...)
-		gateways = append(gateways, adapter[1].Content)
+		record(results.RoleServer, server.Name, built.files())
+		adapters = append(adapters, build.Under(adapterDir(server), built.files())...)
+		gateways = append(gateways, built.gateway.Content)
 	}
 	tree, err := build.Unpack()
 	if err != nil {
@@ -133,8 +133,8 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 	if err != nil {
 		return err
 	}
-	record(results.RoleClient, "", clients)
-	if env.Build, err = build.Describe(append(gateways, clients[0].Content)...); err != nil {
+	record(results.RoleClient, "", clients.files())
+	if env.Build, err = build.Describe(append(gateways, clients.client.Content)...); err != nil {
 		return err
 	}
 	if r.scratch, err = newScratch(); err != nil {
@@ -149,7 +149,7 @@ func (r *Runtime) install(ctx context.Context, env *results.Environment) error {
 	if err != nil {
 		return err
 	}
-	return build.Write(r.scratch.dir, slices.Concat(adapters, clients))
+	return build.Write(r.scratch.dir, slices.Concat(adapters, clients.files()))
 }
 
 // adapterDir separates the adapters of different commits, and those for different versions of PostgreSQL.
