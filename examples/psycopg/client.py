@@ -1,11 +1,13 @@
 """A client for flightbench: psycopg fetches every row as Python's own objects."""
 
+import decimal
 import json
 import sys
 import time
 from collections.abc import Sequence
 
 import psycopg
+import psycopg.types.json
 
 
 def say(**message: float | str) -> None:
@@ -16,14 +18,19 @@ def say(**message: float | str) -> None:
 def field(value: object) -> str:
     if value is None:
         return ""
-    text = "\\x" + value.hex() if isinstance(value, bytes) else str(value)
-    return '"' + text.replace('"', '""') + '"'
+    if isinstance(value, bytes):
+        value = "\\x" + value.hex()
+    elif isinstance(value, decimal.Decimal):
+        value = format(value, "f")  # str would write a small number with an exponent.
+    return '"' + str(value).replace('"', '""') + '"'
 
 
 def as_csv(rows: Sequence[Sequence[object]]) -> bytes:
     return "".join(",".join(map(field, row)) + "\n" for row in rows).encode()
 
 
+# JSON stays text, because its spelling is checked.
+psycopg.types.json.set_json_loads(bytes.decode)
 login = json.loads(sys.stdin.readline())
 start = time.perf_counter()
 with psycopg.connect(login["url"], password=login["password"], autocommit=True) as connection:

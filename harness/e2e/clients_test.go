@@ -79,4 +79,7 @@ func TestTheExampleClientAndATwinThatLies(t *testing.T) {
 		}
 	}
 	u.reportHas("run", "speed-up over own-psycopg")
+
+	u.succeeds(flavoured("bench", "-workloads="+testWorkload("types"), "-clients="+example("psycopg"), "-rounds=1",
+		"-out=types")...)
 }
