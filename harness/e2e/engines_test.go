@@ -102,7 +102,8 @@ func TestAContextWithTLS(t *testing.T) {
 }
 
 func TestAUsersImageOverSSH(t *testing.T) {
-	// Like the official image, this image starts as root.
+	// Like the official image, this image starts as root. A cold sample needs the I/O counters of its server, which
+	// root in a container may not read.
 	image := must(derive(t, "FROM "+must(builder.Server(t.Context())).ID+"\nUSER root"))
 	// This ssh runs its command, the last argument, on this machine.
 	bin := t.TempDir()
@@ -111,7 +112,7 @@ func TestAUsersImageOverSSH(t *testing.T) {
 		DOCKER_HOST='unix://%s' exec sh -c "$command"`, engineSocket(t))
 	check(t, build.Write(bin, []build.File{{Name: "ssh", Content: script, Executable: true}}))
 	u := newUser(t, "DOCKER_HOST=ssh://me@127.0.0.1", "PATH="+bin+":"+os.Getenv("PATH"))
-	u.succeeds(flavoured(tiny("-image=" + image.Name)...)...)
+	u.succeeds(flavoured(tiny("-image="+image.Name, "-cache=cold")...)...)
 	assert.Equal(t, image.ID, u.finished("run").Environment.Images[0].ID)
 }
 
