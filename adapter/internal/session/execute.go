@@ -26,6 +26,8 @@ type Answer struct {
 
 // Execute is GetFlightInfo. It may return while the statement still runs, and has the backend.
 func (s *Session) Execute(ctx context.Context, scope Scope, query Query) (Answer, error) {
+	s.Enter()
+	defer s.Leave()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if err := s.acquire(ctx, cancel, scope); err != nil {

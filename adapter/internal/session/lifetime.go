@@ -161,7 +161,8 @@ func (s *Session) Close(ctx context.Context) error {
 	}
 }
 
-// Enter keeps the session from being idle until Leave.
+// Enter keeps the session from being idle until Leave. The server enters only a caller's own session. So
+// every method that can wait enters too, since its caller may be another session of the same role.
 func (s *Session) Enter() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

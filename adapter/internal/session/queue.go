@@ -79,6 +79,8 @@ func (q *queue) release() {
 		q.holder = nil
 		return
 	}
+	// An upload may go on without the backend, and then keeps nobody waiting.
+	q.holder.SetContended(false)
 	first := q.waiting[0]
 	q.holder, q.waiting = first.holder, slices.Delete(q.waiting, 0, 1)
 	q.holder.SetContended(len(q.waiting) > 0)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"flightbench/adapter/internal/auth"
+	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/backend/backendtest"
 	"flightbench/adapter/internal/session"
 	"flightbench/adapter/internal/sqlstate"
@@ -18,6 +19,13 @@ import (
 
 func (s *scene) sleeper() session.Query {
 	return s.define("sleeper", true, func(x *backendtest.Execution) error { return x.Sleep(time.Hour) })
+}
+
+func workFor(duration time.Duration) session.Work {
+	return func(ctx context.Context, _ *backend.Conn) error {
+		time.Sleep(duration)
+		return context.Cause(ctx)
+	}
 }
 
 func TestCallsRunInTheOrderOfTheirArrival(t *testing.T) {
@@ -117,6 +125,26 @@ func TestACallThatGivesUpNoLongerCostsAResult(t *testing.T) {
 	})
 }
 
+type upload struct{ contended bool }
+
+func (u *upload) SetContended(contended bool) { u.contended = contended }
+func (*upload) Abort(error)                   {}
+
+// An upload of parameters borrows the backend, and goes on reading from its client afterwards.
+func TestAnUploadIsContendedOnlyWhileItHasTheBackend(t *testing.T) {
+	scripted(t, 1, func(s *scene) {
+		binding := new(upload)
+		borrowed := background(func() error {
+			return s.Read(s.Context(), session.Scope{Upload: binding}, workFor(time.Second))
+		})
+		waiting := background(func() error { _, err := s.try(s.trivial()); return err })
+		require.True(s, binding.contended)
+		require.NoError(s, <-borrowed)
+		require.NoError(s, <-waiting)
+		require.False(s, binding.contended)
+	})
+}
+
 func TestAStatementThatHasWrittenNeverWaitsForItsReader(t *testing.T) {
 	scripted(t, 4, func(s *scene) {
 		ticket := s.execute(s.define("writes early on", false, func(x *backendtest.Execution) error {
@@ -202,10 +230,19 @@ func TestASessionIsIdleOnlyBetweenCalls(t *testing.T) {
 		s.server.SessionTimeout = 60
 		s.logIn()
 		s.Enter()
-		s.execute(s.sleeper())
 		s.Leave()
-		time.Sleep(59 * time.Second)
-		s.execute(s.trivial())
+		// The server enters only the caller's own session, and these calls may come from another.
+		for _, call := range []func(){
+			func() { s.execute(s.trivial()) },
+			func() { s.execute(s.sleeper()) },
+			func() { require.NoError(s, s.Read(s.Context(), session.Scope{}, workFor(time.Hour))) },
+			func() { _, _ = s.Cancel(s.Context(), s.EmptyTicket()) },
+			func() { _, _ = s.fetch(s.EmptyTicket()).rest() },
+			func() { s.execute(s.trivial()) },
+		} {
+			call()
+			time.Sleep(59 * time.Second)
+		}
 		time.Sleep(2 * time.Second)
 		_, err := s.try(s.trivial())
 		s.requireState(sqlstate.IdleSessionTimeout, err)
@@ -233,5 +270,15 @@ func TestTokensAreKeptForADayAndInLimitedNumber(t *testing.T) {
 		require.ErrorContains(s, s.reconnect(), "gave way")
 		s.token = tokens[1]
 		require.NoError(s, s.reconnect())
+
+		// The reason is forgotten in its turn, and the token is still refused.
+		for range auth.MaxSuspended + 1 {
+			s.logIn()
+			s.disconnect()
+		}
+		s.token = tokens[0]
+		err := s.reconnect()
+		s.requireState(sqlstate.InvalidAuthorization, err)
+		require.ErrorContains(s, err, "not valid, or its session has ended: log in again")
 	})
 }

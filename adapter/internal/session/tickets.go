@@ -79,7 +79,6 @@ func (s *Session) claim(id ID) *ticket {
 
 // Fetch passes a ticket's result to the reader, and uses the ticket up.
 func (s *Session) Fetch(ctx context.Context, id ID, reader statement.Reader) error {
-	// The caller may be another session of the same role.
 	s.Enter()
 	defer s.Leave()
 	if held := s.claim(id); held != nil {
@@ -94,6 +93,8 @@ func (s *Session) Fetch(ctx context.Context, id ID, reader statement.Reader) err
 
 // Cancel is CancelFlightInfo. It reports false if the ticket's statement has taken effect.
 func (s *Session) Cancel(ctx context.Context, id ID) (cancelled bool, err error) {
+	s.Enter()
+	defer s.Leave()
 	if read := s.Workers().Find(string(id)); read != nil {
 		read.End(statement.ErrCancelled)
 		return true, nil

@@ -66,6 +66,8 @@ func (s *Session) Use(ctx context.Context, scope Scope, work Work) error {
 
 // Read is Use for work that changes nothing, and so cannot wait for the locks of the session's workers.
 func (s *Session) Read(ctx context.Context, scope Scope, work Work) error {
+	s.Enter()
+	defer s.Leave()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if err := s.acquire(ctx, cancel, scope); err != nil {
