@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"flightbench/adapter/internal/slots"
+	"flightbench/adapter/internal/socket"
 )
 
 // flushSize is how much a streamed request queues before it writes.
@@ -54,7 +54,7 @@ func (c *Conn) queueFailure() {
 func (c *Conn) flush() error { return c.flushWith(nil) }
 
 func (c *Conn) flushWith(tail []byte) error {
-	_, err := (&net.Buffers{c.out, tail}).WriteTo(c.socket)
+	err := socket.WriteBoth(c.socket, c.out, tail)
 	c.out = c.out[:0]
 	if cap(c.out) > 4*flushSize {
 		c.out = nil

@@ -58,3 +58,13 @@ func (c conn) Write(buffer []byte) (written int, err error) {
 	}
 	return written, err
 }
+
+// WriteBoth sends head and then tail, with no copy. Only a plain connection can do that in one system
+// call, which is worth the scheduler's cost if there is a tail.
+func WriteBoth(to net.Conn, head, tail []byte) error {
+	if wrapped, ok := to.(conn); ok && len(tail) > 0 {
+		to = wrapped.Conn
+	}
+	_, err := (&net.Buffers{head, tail}).WriteTo(to)
+	return err
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 	"testing"
 	"time"
 
@@ -37,6 +38,26 @@ func TestMoreThanTheSocketHoldsArrivesWhole(t *testing.T) {
 	received, err := io.ReadAll(far)
 	require.NoError(t, errors.Join(err, <-written))
 	require.True(t, bytes.Equal(sent, received))
+}
+
+// A datagram socket keeps each system call's data apart.
+func TestWriteBothMakesOneSystemCall(t *testing.T) {
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_DGRAM, 0)
+	require.NoError(t, err)
+	near, far := os.NewFile(uintptr(ends[0]), "near"), os.NewFile(uintptr(ends[1]), "far")
+	plain, err := net.FileConn(near)
+	require.NoError(t, err)
+	defer func() { _, _, _ = plain.Close(), near.Close(), far.Close() }()
+	wrapped, err := Wrap(plain)
+	require.NoError(t, err)
+
+	for _, tail := range []string{"", " and tail"} {
+		require.NoError(t, WriteBoth(wrapped, []byte("head"), []byte(tail)))
+		packet := make([]byte, 100)
+		count, err := far.Read(packet)
+		require.NoError(t, err)
+		require.Equal(t, "head"+tail, string(packet[:count]))
+	}
 }
 
 func TestDeadlinesAndClosingEndAWait(t *testing.T) {
