@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -17,6 +18,9 @@ import (
 
 // socket is in the data directory, so only PostgreSQL's own user can reach it.
 const socket = "pg_stat_tmp/arrow_flight_sql.socket"
+
+// retryDelay is how long to wait after a failure to accept, such as a shortage of file descriptors.
+const retryDelay = 100 * time.Millisecond
 
 // gateway has the columns of arrow_flight_sql_gateway that the supervisor does not know.
 type gateway struct {
@@ -33,13 +37,21 @@ func Serve(sessions *auth.Manager) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	upSince := time.Now()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go answer(conn, sessions, upSince)
-		}
-	}()
+	go acceptAll(listener, sessions, time.Now())
 	return listener, nil
+}
+
+func acceptAll(listener net.Listener, sessions *auth.Manager, upSince time.Time) {
+	for {
+		switch conn, err := listener.Accept(); {
+		case err == nil:
+			go answer(conn, sessions, upSince)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			time.Sleep(retryDelay)
+		}
+	}
 }
 
 func answer(conn net.Conn, sessions *auth.Manager, upSince time.Time) {
