@@ -27,7 +27,7 @@ func main() {
 		)
 		return
 	}
-	go profileOnSignals()
+	profileOnSignals()
 	if err := run(os.Stdin); err != nil {
 		log.Fatal("warning: ", err)
 	}
