@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// corePrice allows for the scan and the send, which need the same cores as compressing does.
-	corePrice = 1.6
-	// undoPrice is the client's time to decompress, as a share of the time to compress.
-	undoPrice = 0.25
+	// coreFactor allows for the scan and the send, which need the same cores as compressing does.
+	coreFactor = 1.6
+	// decompressionShare is the client's time to decompress, as a share of the time to compress.
+	decompressionShare = 0.25
 	// retrialInterval is after how many batches a codec that was passed over is given a new chance.
 	retrialInterval = 64
 )
@@ -19,7 +19,7 @@ type performance struct{ ratio, nanosPerByte float64 }
 
 // cost is the time for a byte of data. Compressing and sending overlap, so the slower sets the pace.
 func (p performance) cost(linkCost float64, workers int) float64 {
-	return max(p.ratio*linkCost, corePrice*p.nanosPerByte/float64(workers)) + undoPrice*p.nanosPerByte
+	return max(p.ratio*linkCost, coreFactor*p.nanosPerByte/float64(workers)) + decompressionShare*p.nanosPerByte
 }
 
 // chooser picks the codec for each batch of one result.
@@ -49,7 +49,7 @@ func (c *chooser) choose() Mode {
 	for mode := LZ4; mode <= Zstd; mode++ {
 		expected := c.seen[mode].performance
 		if at := c.seen[mode].atBatch; at == 0 || c.batches-at > retrialInterval {
-			expected = codecs[mode].hope
+			expected = codecs[mode].estimate
 		}
 		if cost := expected.cost(linkCost, c.workers); cost < least {
 			best, least = mode, cost
@@ -65,7 +65,7 @@ func (c *chooser) record(mode Mode, raw, packed int, took time.Duration) {
 	// A codec is slow while it sets up its memory, so a slow batch is believed only by steps.
 	slowest := seen.nanosPerByte * 1.1
 	if seen.atBatch == 0 {
-		slowest = codecs[mode].hope.nanosPerByte * 2
+		slowest = codecs[mode].estimate.nanosPerByte * 2
 	}
 	speed := min(float64(took)/float64(raw), slowest)
 	seen.performance, seen.atBatch = performance{float64(packed) / float64(raw), speed}, max(c.batches, 1)

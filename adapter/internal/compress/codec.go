@@ -43,9 +43,9 @@ type codec struct {
 	ipc frame.Compression
 	// pack appends data in the codec's frame format.
 	pack func(out, data []byte) ([]byte, error)
-	// hope is assumed until the codec has been tried on a result. It is on the bright side, so that
-	// the codec gets tried wherever it could help.
-	hope performance
+	// estimate is assumed until the codec has been tried on a result. It is optimistic, so that the
+	// codec gets tried wherever it could help.
+	estimate performance
 }
 
 var codecs = [...]codec{

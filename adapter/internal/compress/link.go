@@ -22,7 +22,7 @@ const (
 
 // Link is what has been seen of one connection's speed.
 type Link struct {
-	// shortenQueue is put off until the speed matters.
+	// shortenQueue limits the kernel to mostUnsent. It is called only once the speed matters.
 	shortenQueue func()
 
 	mu           sync.Mutex

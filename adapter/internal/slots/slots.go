@@ -98,7 +98,7 @@ func (s *Slots) SetInboundLength(n, length int) {
 	s.header.inboundLengths[n%Count].Store(uint32(length))
 }
 
-// collecting is set while a collection is due.
+// collecting is set while a garbage collection is scheduled.
 var collecting atomic.Bool
 
 // Reclaim is called after a stream has broken. gRPC drops the last frames of such a stream without
