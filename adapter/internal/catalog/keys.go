@@ -20,7 +20,7 @@ func PrimaryKeys(ctx context.Context, conn *backend.Conn, table flightsql.TableR
 		JOIN pg_catalog.pg_attribute a ON a.attrelid = t.oid AND a.attnum = key.attnum
 		WHERE ($2::name IS NULL OR t.nspname = $2) AND t.relname = $3::name
 		ORDER BY 2, 3, 6, 5`,
-		optional(table.Catalog), optional(table.DBSchema), optional(&table.Table))
+		tableArguments(&table)...)
 }
 
 // Flight SQL numbers the rules cascade, restrict, set null, no action, set default.

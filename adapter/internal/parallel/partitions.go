@@ -15,13 +15,7 @@ import (
 // client after the server has sent it all.
 const retryWindow = 5 * time.Second
 
-var (
-	// ErrUnknownTicket is the same whether a ticket is gone, never was, or is somebody else's.
-	ErrUnknownTicket = sqlstate.Errorf(sqlstate.UndefinedObject,
-		"the ticket is unknown: it was fetched or cancelled, it has expired, or its session has ended")
-
-	errRefetched = sqlstate.Errorf(sqlstate.TransactionRollback, "the partition is being fetched again by another call")
-)
+var errRefetched = sqlstate.Errorf(sqlstate.TransactionRollback, "the partition is being fetched again by another call")
 
 // Partitions is a scan with a ticket for each share. Every share has its own worker from the start, so
 // that no order of fetching makes one wait for another. The session's backend has no part in it.
@@ -50,7 +44,7 @@ func (s *Scan) Offer(newTicket func() string, options statement.Options) []strin
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
 	s.pool.reads = append(s.pool.reads, read)
-	read.expiry = time.AfterFunc(statement.TicketLifetime, func() { read.End(ErrUnknownTicket) })
+	read.expiry = time.AfterFunc(statement.TicketLifetime, func() { read.End(statement.ErrUnknownTicket) })
 	if options.StallTimeout > 0 {
 		time.AfterFunc(options.StallTimeout, read.unlock)
 	}
@@ -102,7 +96,7 @@ func (p *Partitions) Fetch(ctx context.Context, ticket string, reader statement.
 	source := func(ctx context.Context, sink backend.Sink) (int64, error) { return p.scan.read(ctx, index, sink) }
 	go fetch.Run(source, func(error) {})
 	err := fetch.Fetch(ctx, reader)
-	fetch.Abandon(ErrUnknownTicket)
+	fetch.Abandon(statement.ErrUnknownTicket)
 
 	pool.mu.Lock()
 	defer pool.mu.Unlock()

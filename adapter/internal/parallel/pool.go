@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/statement"
 )
 
 const (
@@ -111,7 +112,7 @@ func (p *Pool) CloseIdle() bool {
 func (p *Pool) CloseUnfetched() bool {
 	for _, read := range p.openReads() {
 		if !read.beingFetched() {
-			read.End(ErrUnknownTicket)
+			read.End(statement.ErrUnknownTicket)
 			p.CloseIdle()
 			return true
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/statement"
 )
 
 const (
@@ -46,7 +47,7 @@ type Job struct {
 func (p *Pool) Share(ctx context.Context, leader *backend.Conn, job Job) (*Scan, error) {
 	for _, read := range p.openReads() {
 		if read.allFetched() {
-			read.End(ErrUnknownTicket)
+			read.End(statement.ErrUnknownTicket)
 		}
 	}
 	_, offer, err := leader.Probe(ctx, job.Request, job.Parameters)

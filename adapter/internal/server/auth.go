@@ -15,6 +15,7 @@ import (
 	"flightbench/adapter/internal/auth"
 	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/session"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 const (
@@ -43,7 +44,7 @@ func (c caller) owner(id session.ID, what string) (*session.Session, error) {
 	if found := c.sessions.Owner(c.Session, id); found != nil {
 		return found, nil
 	}
-	return nil, session.ErrUnknown(what)
+	return nil, sqlstate.Unknown(what)
 }
 
 // lastHeader is empty if the call has no such header.

@@ -69,9 +69,7 @@ func (*sqlService) GetFlightInfoCatalogs(
 }
 
 func (*sqlService) DoGetCatalogs(ctx context.Context) (*arrow.Schema, chunks, error) {
-	return lookUp(ctx, func(ctx context.Context, conn *backend.Conn) (catalog.Result, error) {
-		return catalog.Catalogs(ctx, conn)
-	})
+	return lookUp(ctx, catalog.Catalogs)
 }
 
 func (*sqlService) GetFlightInfoSchemas(

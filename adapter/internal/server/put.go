@@ -15,7 +15,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
-	"flightbench/adapter/internal/backend"
 	"flightbench/adapter/internal/upload"
 )
 
@@ -91,17 +90,12 @@ func sendPutResult(stream flight.FlightService_DoPutServer, result proto.Message
 }
 
 // streamSchema reads a DoPut's schema. A stream that ends before one has no columns.
-func streamSchema(records flight.MessageReader) (schema *arrow.Schema, err error) {
-	err = backend.Guard(func() error {
-		schema = records.Schema()
-		if schema != nil {
-			return nil
-		}
-		schema = arrow.NewSchema(nil, nil)
-		if errors.Is(records.Err(), io.EOF) {
-			return nil
-		}
-		return records.Err()
-	})
-	return schema, err
+func streamSchema(records flight.MessageReader) (*arrow.Schema, error) {
+	if schema := records.Schema(); schema != nil {
+		return schema, nil
+	}
+	if err := records.Err(); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return arrow.NewSchema(nil, nil), nil
 }

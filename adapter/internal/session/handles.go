@@ -62,7 +62,7 @@ func (s *Session) Handle(id ID) (Prepared, error) {
 	defer s.mu.Unlock()
 	prepared, found := s.handles[id]
 	if !found {
-		return Prepared{}, ErrUnknown("prepared statement")
+		return Prepared{}, sqlstate.Unknown("prepared statement")
 	}
 	return prepared, nil
 }
@@ -73,7 +73,7 @@ func (s *Session) Bind(id ID, binding *Binding) error {
 	defer s.mu.Unlock()
 	prepared, found := s.handles[id]
 	if !found {
-		return ErrUnknown("prepared statement")
+		return sqlstate.Unknown("prepared statement")
 	}
 	if err := s.charge(binding.size() - prepared.Binding.size()); err != nil {
 		return err

@@ -39,12 +39,6 @@ const idLength = 26
 // Session returns the id of the session that made the ID.
 func (id ID) Session() string { return string(id[:min(len(id), idLength)]) }
 
-// ErrUnknown is the same whether a thing is gone, never was, or is somebody else's.
-func ErrUnknown(what string) error {
-	return sqlstate.Errorf(sqlstate.UndefinedObject,
-		"the %s is unknown: it was used up or closed, or its session has ended", what)
-}
-
 // Session is one login. It has a backend unless its client has no connection open.
 type Session struct {
 	host Host

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"flightbench/adapter/internal/parallel"
 	"flightbench/adapter/internal/statement"
 )
 
@@ -47,7 +46,7 @@ func (s *Session) dropOldestTicket() {
 		}
 	}
 	if oldest != nil {
-		s.dropTicket(oldest, parallel.ErrUnknownTicket)
+		s.dropTicket(oldest, statement.ErrUnknownTicket)
 	}
 }
 
@@ -61,7 +60,7 @@ func (s *Session) dropTicket(held *ticket, cause error) {
 func (s *Session) discard(held *ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dropTicket(held, parallel.ErrUnknownTicket)
+	s.dropTicket(held, statement.ErrUnknownTicket)
 }
 
 // claim returns nil unless the ticket is still to be fetched.
@@ -88,7 +87,7 @@ func (s *Session) Fetch(ctx context.Context, id ID, reader statement.Reader) err
 	if read := s.Workers().Find(string(id)); read != nil {
 		return read.Fetch(ctx, string(id), reader)
 	}
-	return parallel.ErrUnknownTicket
+	return statement.ErrUnknownTicket
 }
 
 // Cancel is CancelFlightInfo. It reports false if the ticket's statement has taken effect.
@@ -106,7 +105,7 @@ func (s *Session) Cancel(ctx context.Context, id ID) (cancelled bool, err error)
 	}
 	s.mu.Unlock()
 	if held == nil {
-		return false, parallel.ErrUnknownTicket
+		return false, statement.ErrUnknownTicket
 	}
 	cancelled, err = held.Cancel(ctx)
 	if cancelled && s.claim(id) != nil {

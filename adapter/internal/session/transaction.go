@@ -39,7 +39,7 @@ func (s *Session) checkScope(scope Scope) error {
 	defer s.mu.Unlock()
 	switch {
 	case scope.Transaction != "" && !s.transaction.is(scope.Transaction):
-		return ErrUnknown("transaction")
+		return sqlstate.Unknown("transaction")
 	case scope.PreparedInTransaction && s.transaction.endFailed && !s.inTransaction:
 		return errEndFailed
 	}
@@ -79,14 +79,14 @@ func (s *Session) Rollback(ctx context.Context, id ID) error {
 	}
 	s.mu.Unlock()
 	if !open {
-		return s.noteEnd(id, ErrUnknown("transaction"))
+		return s.noteEnd(id, sqlstate.Unknown("transaction"))
 	}
 	return s.end(ctx, Scope{Transaction: id, quiet: true}, "ROLLBACK")
 }
 
 func (s *Session) end(ctx context.Context, scope Scope, command string) error {
 	if scope.Transaction == "" {
-		return ErrUnknown("transaction")
+		return sqlstate.Unknown("transaction")
 	}
 	return s.noteEnd(scope.Transaction, s.Read(ctx, scope, func(ctx context.Context, conn *backend.Conn) error {
 		return conn.Command(ctx, command)
@@ -110,7 +110,7 @@ func savepointName(id ID) string {
 // BeginSavepoint sets a savepoint in a transaction.
 func (s *Session) BeginSavepoint(ctx context.Context, transaction ID) (ID, error) {
 	if transaction == "" {
-		return "", ErrUnknown("transaction")
+		return "", sqlstate.Unknown("transaction")
 	}
 	id := s.newID()
 	return id, s.Read(ctx, Scope{Transaction: transaction}, func(ctx context.Context, conn *backend.Conn) error {
@@ -134,7 +134,7 @@ func (s *Session) EndSavepoint(ctx context.Context, id ID, release bool) error {
 		s.mu.Unlock()
 		index := slices.Index(s.transaction.savepoints, id)
 		if index < 0 || !open {
-			return ErrUnknown("savepoint")
+			return sqlstate.Unknown("savepoint")
 		}
 		verb, kept := "ROLLBACK TO ", index+1
 		if release {

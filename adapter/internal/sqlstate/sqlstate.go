@@ -49,6 +49,13 @@ func Errorf(code Code, format string, arguments ...any) error {
 	return &pgconn.PgError{Severity: "ERROR", Code: string(code), Message: fmt.Sprintf(format, arguments...)}
 }
 
+// Unknown is the same whether a ticket, handle, transaction or savepoint is gone, never was, or is
+// somebody else's.
+func Unknown(what string) error {
+	return Errorf(UndefinedObject,
+		"the %s is unknown: it was used up or closed, it has expired, or its session has ended", what)
+}
+
 // Of returns the SQLSTATE of an error, which is empty if the error has none.
 func Of(err error) Code {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -16,8 +16,12 @@ import (
 	"flightbench/adapter/internal/sqlstate"
 )
 
-// ErrCancelled ends a statement whose client asked for that.
-var ErrCancelled = sqlstate.Errorf(sqlstate.QueryCanceled, "the statement was cancelled by its client")
+var (
+	// ErrCancelled ends a statement whose client asked for that.
+	ErrCancelled = sqlstate.Errorf(sqlstate.QueryCanceled, "the statement was cancelled by its client")
+	// ErrUnknownTicket ends a result that can no longer be fetched.
+	ErrUnknownTicket = sqlstate.Unknown("ticket")
+)
 
 const (
 	// UnknownRows is the count of a statement that has not ended.
