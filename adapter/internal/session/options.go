@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +69,7 @@ func (o *options) restore(ctx context.Context, conn *backend.Conn) (failures err
 		}
 		err := c.apply(context.WithoutCancel(ctx), conn)
 		if err != nil {
-			failures = errors.Join(failures, sqlstate.Errorf(sqlstate.Of(err),
+			failures = sqlstate.Join(failures, sqlstate.Errorf(sqlstate.Of(err),
 				"the session option %q could not be set again: %s", c.name, sqlstate.Message(err)))
 		}
 		return err != nil

@@ -175,6 +175,24 @@ func TestAFailureAfterTheAnswerIsReportedOnceAndNotToABegin(t *testing.T) {
 	})
 }
 
+func TestTheNextCallReportsEveryFailureThatWasNotHeard(t *testing.T) {
+	scripted(t, 100, func(s *scene) {
+		query, _ := s.stream(false, 1, func(x *backendtest.Execution) error {
+			x.Lock()
+			x.Insert(1)
+			return sqlstate.Errorf(sqlstate.DataException, "bad row")
+		})
+		s.execute(query)
+		s.disconnect()
+		require.NoError(s, s.reconnect())
+		_, err := s.try(s.trivial())
+		s.requireState(sqlstate.DataException, err)
+		// A client is told only of the first PgError in an error's tree.
+		require.Regexp(s, "^bad row; .* has lost: advisory locks$", sqlstate.Message(err))
+		s.execute(s.trivial())
+	})
+}
+
 func TestATicketExpiresOnAnIdleSession(t *testing.T) {
 	scripted(t, 1, func(s *scene) {
 		query, progress := s.stream(true, 100, succeed)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"flightbench/adapter/internal/backend"
+	"flightbench/adapter/internal/sqlstate"
 )
 
 // ErrEarlierFailure wraps a failure that happened while the client was not listening.
@@ -132,7 +133,7 @@ func (s *Session) leaveUnreported(failure error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unreported = errors.Join(s.unreported, failure)
+	s.unreported = sqlstate.Join(s.unreported, failure)
 }
 
 func (s *Session) takeUnreported() error {

@@ -3,6 +3,7 @@
 package sqlstate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -54,6 +55,15 @@ func Errorf(code Code, format string, arguments ...any) error {
 func Unknown(what string) error {
 	return Errorf(UndefinedObject,
 		"the %s is unknown: it was used up or closed, it has expired, or its session has ended", what)
+}
+
+// Join makes one error of two, either of which may be nil. It has the first's SQLSTATE and both messages.
+// errors.Join would not do, since a client is told of only one PgError.
+func Join(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return Errorf(cmp.Or(Of(first), Of(second)), "%s; %s", Message(first), Message(second))
 }
 
 // Of returns the SQLSTATE of an error, which is empty if the error has none.

@@ -32,6 +32,9 @@ func (x *Execution) Insert(value int) {
 	x.process.sendModuleMessage(frame.WroteTag)
 }
 
+// Lock takes an advisory lock, which lasts as long as the backend.
+func (x *Execution) Lock() { x.process.locked = true }
+
 // Sleep ends early at a cancel, and not at a stop.
 func (x *Execution) Sleep(duration time.Duration) error {
 	select {

@@ -27,6 +27,7 @@ type process struct {
 	// status is that of ReadyForQuery, and uncommitted the rows that the transaction has added.
 	status      byte
 	uncommitted []int
+	locked      bool
 
 	running atomic.Pointer[context.CancelFunc]
 	stopped atomic.Bool
@@ -126,7 +127,8 @@ func (p *process) parse(name, sql string) error {
 	case p.status == 'E' && !endsTransaction(sql):
 		return errInFailedTransaction
 	case isRequest && strings.HasSuffix(request, "session state"):
-		p.sendModuleMessage(frame.SessionStateTag, fmt.Appendf(nil, `{"wrote":%t}`, len(p.uncommitted) > 0)...)
+		state := fmt.Appendf(nil, `{"wrote":%t,"locks":%t}`, len(p.uncommitted) > 0, p.locked)
+		p.sendModuleMessage(frame.SessionStateTag, state...)
 	case isRequest:
 		p.describe(p.statements[subject])
 	case defined || sql == "BEGIN" || endsTransaction(sql):
