@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -39,6 +41,7 @@ func externalServer(server, flight string) (protocol.Server, error) {
 	if address.Port() == "" {
 		address.Host += ":" + strconv.Itoa(int(config.Port))
 	}
+	addTLSVariables(address)
 	if flight != "" {
 		parsed, err := url.Parse(flight)
 		if err != nil || parsed.Scheme != "grpc" && parsed.Scheme != "grpc+tls" || parsed.Port() == "" || parsed.User != nil {
@@ -46,4 +49,15 @@ func externalServer(server, flight string) (protocol.Server, error) {
 		}
 	}
 	return protocol.Server{URL: address.String(), Flight: flight}, nil
+}
+
+// addTLSVariables copies PGSSLMODE and its like into an address that lacks their parameters.
+func addTLSVariables(address *url.URL) {
+	for _, name := range []string{"sslmode", "sslrootcert", "sslcert", "sslkey"} {
+		if value := os.Getenv("PG" + strings.ToUpper(name)); value != "" && !address.Query().Has(name) {
+			// To libpq a plus sign is itself, not a space.
+			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+			address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+name+"="+value, "&")
+		}
+	}
 }

@@ -146,6 +146,20 @@ func TestPasswordComesFromTheEnvironment(t *testing.T) {
 	}
 }
 
+func TestTLSSettingsComeFromTheEnvironment(t *testing.T) {
+	t.Setenv("PGSSLMODE", "verify-full")
+	t.Setenv("PGSSLROOTCERT", "system")
+	for given, want := range map[string]string{
+		"":                        "sslmode=verify-full&sslrootcert=system",
+		"?sslmode=require&a=b%20": "sslmode=require&a=b%20&sslrootcert=system",
+	} {
+		server, err := externalServer("postgres://me@127.0.0.1:1/db"+given, "")
+		if _, got, _ := strings.Cut(server.URL, "?"); err != nil || got != want {
+			t.Errorf("%q: got %q, %v", given, got, err)
+		}
+	}
+}
+
 func TestCompareNeedsNoEngine(t *testing.T) {
 	if out, err := run(t, "compare", "apache-0.1.0", "apache-0.1.0", "-tolerance=10%"); err != nil ||
 		!strings.Contains(out, "libpq") {

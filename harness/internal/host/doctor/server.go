@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -34,18 +33,14 @@ func checkServer(ctx context.Context, server protocol.Server) []finding {
 	return findings
 }
 
-// parseServer chooses the sslmode as a run does, with PGSSLMODE for a URL that has none.
+// parseServer chooses the sslmode as a run does.
 func parseServer(server protocol.Server) (*pgconn.Config, error) {
 	address, err := url.Parse(server.URL)
 	if err != nil {
 		return nil, err
 	}
-	parameters := address.Query()
-	if !parameters.Has("sslmode") {
-		parameters.Set("sslmode", os.Getenv("PGSSLMODE"))
-	}
 	// Of two values for a parameter, the last counts.
-	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&sslmode="+server.SSLMode(parameters), "&")
+	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&sslmode="+server.SSLMode(address.Query()), "&")
 	return pgconn.ParseConfig(address.String())
 }
 

@@ -71,7 +71,6 @@ func TestThePasswordGoesOnlyToAnAdapterThatARunWouldTrust(t *testing.T) {
 	stranger, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key)
 	require.NoError(t, err)
 
-	t.Setenv("PGSSLMODE", "")
 	address, root := server.Listener.Addr().String(), filepath.Join(t.TempDir(), "root.crt")
 	// The first root leaves the count of logins at 0, and the second raises it to 1.
 	for want, certificate := range [][]byte{stranger, server.Certificate().Raw} {
