@@ -333,6 +333,7 @@ afs_supervisor_main(Datum unused pg_attribute_unused())
 	{
 		TimestampTz started = GetCurrentTimestamp();
 		Gateway gateway;
+		const char *uri;
 		int status;
 
 		MemoryContextReset(attempt);
@@ -341,10 +342,11 @@ afs_supervisor_main(Datum unused pg_attribute_unused())
 			supervisor_wait(LONGEST_BACKOFF_MS);
 			continue;
 		}
+		uri = pstrdup(afs_uri);
 		supervisor_start(&gateway);
 		status = supervisor_watch(&gateway);
 		/* A gateway ends well when the server stops, or when arrow_flight_sql.uri has changed. */
-		if (status == 0 || supervisor_server_is_stopping())
+		if (supervisor_server_is_stopping() || (status == 0 && strcmp(uri, afs_uri) != 0))
 			continue;
 
 		if (TimestampDifferenceExceeds(started, GetCurrentTimestamp(), HEALTHY_AFTER_MS))

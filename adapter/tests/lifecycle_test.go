@@ -112,6 +112,11 @@ func TestAGatewayThatCannotStartIsExplainedAndRetried(t *testing.T) {
 		require.NoError(t, server.start("arrow_flight_sql.gateway_path = '/nowhere/gateway'"))
 		requireRetries(t, server, `could not run the gateway "/nowhere/gateway"`)
 	})
+	t.Run("exits at once", func(t *testing.T) {
+		server := newCluster(t)
+		require.NoError(t, server.start("arrow_flight_sql.gateway_path = '/bin/true'"))
+		server.awaitLog(t, "exit code 0); restarting it in 500 ms")
+	})
 	t.Run("mismatched", func(t *testing.T) {
 		gateway, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", shared.gatewayPID(t)))
 		require.NoError(t, err)
