@@ -16,7 +16,6 @@
 #include "arrow_flight_sql.h"
 #include "autocommit.h"
 #include "page_plan.h"
-#include "session.h"
 #include "share.h"
 #include "shared.h"
 #include "types.h"
@@ -194,7 +193,6 @@ _PG_init(void)
 	afs_login_init();
 	afs_describe_init();
 	afs_receiver_init();
-	afs_session_init();
 	afs_share_init();
 	afs_supervisor_init();
 }

@@ -24,11 +24,13 @@
 #define AFS_CHECKED_RELATION_OF(item) ((item)->p_perminfo)
 #define afs_check_privileges(parse)                                                                \
 	ExecCheckPermissions((parse)->p_rtable, (parse)->p_rteperminfos, true)
+#define afs_all_settings(count) get_guc_variables(count)
 #define AFS_HBA_FILE_OF(line) ((line)->sourcefile)
 #define afs_set_identity(port, identity, method)                                                   \
 	((void) (port), MyClientConnectionInfo.authn_id = (identity),                                  \
 	 MyClientConnectionInfo.auth_method = (method))
 #else
+#define afs_all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #define AFS_HBA_FILE_OF(line) HbaFileName
 #define afs_set_identity(port, identity, method) ((port)->authn_id = (identity))
 #define AFS_CHECKED_RELATIONS(statement) ((statement)->rtable)

@@ -5,7 +5,7 @@
  * sending a Parse, which it never executes, of a harmless statement that opens with one of the
  * comments in requests.h. That needs no function in any database, shares a round trip with the real
  * Parse, and leaves no trace in pg_stat_statements. It reveals nothing that pg_type does not.
- * The requests for share.c arrive the same way, and are passed on.
+ * The requests for other files arrive the same way, and are passed on.
  */
 #include "postgres.h"
 
@@ -25,6 +25,7 @@
 #include "requests.h"
 #include "result_columns.h"
 #include "search_path.h"
+#include "session.h"
 #include "share.h"
 #include "types.h"
 
@@ -190,22 +191,24 @@ describe_hook(ParseState *state, Query *query, JumbleState *jumble)
 	name = ((UnlistenStmt *) query->utilityStmt)->conditionname;
 	if (name == NULL)
 		return;
-	if (afs_is_request(state->p_sourcetext, AFS_REQUEST_STATEMENT))
+	if (afs_is_request(AFS_REQUEST_STATEMENT))
 		describe_statement(FetchPreparedStatement(name, true)->plansource);
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_IF_VALID))
+	else if (afs_is_request(AFS_REQUEST_IF_VALID))
 		describe_if_valid(name, false);
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_OR_FAIL))
+	else if (afs_is_request(AFS_REQUEST_OR_FAIL))
 		describe_if_valid(name, true);
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_PROBE))
+	else if (afs_is_request(AFS_REQUEST_PROBE))
 		afs_share_request_probe();
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_SHARE))
-		afs_share_request_scan(state->p_sourcetext + strlen(AFS_REQUEST_SHARE));
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_TYPES))
-		describe_types(state->p_sourcetext + strlen(AFS_REQUEST_TYPES));
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_RESTRICT_PATH))
+	else if (afs_is_request(AFS_REQUEST_SHARE))
+		afs_share_request_scan(debug_query_string + strlen(AFS_REQUEST_SHARE));
+	else if (afs_is_request(AFS_REQUEST_TYPES))
+		describe_types(debug_query_string + strlen(AFS_REQUEST_TYPES));
+	else if (afs_is_request(AFS_REQUEST_RESTRICT_PATH))
 		afs_search_path_restrict();
-	else if (afs_is_request(state->p_sourcetext, AFS_REQUEST_RESTORE_PATH))
+	else if (afs_is_request(AFS_REQUEST_RESTORE_PATH))
 		afs_search_path_restore();
+	else if (afs_is_request(AFS_REQUEST_STATE))
+		afs_session_send_state();
 }
 
 /*
@@ -216,8 +219,7 @@ static void
 describe_log_hook(ErrorData *error)
 {
 	if (afs_is_flight_session && error->elevel == ERROR &&
-		error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE &&
-		afs_is_request(debug_query_string, AFS_REQUEST_TRIAL))
+		error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE && afs_is_request(AFS_REQUEST_TRIAL))
 		error->output_to_server = false;
 	else if (next_log_hook != NULL)
 		next_log_hook(error);

@@ -165,10 +165,10 @@ receiver_process_utility(PlannedStmt *statement, const char *text, bool read_onl
 	if (afs_is_flight_session)
 	{
 		afs_autocommit_check(statement);
-		if (afs_is_request(text, AFS_REQUEST_SCRIPT))
+		if (afs_is_request(AFS_REQUEST_SCRIPT))
 			afs_refuse_client_copy(statement->utilityStmt);
 		/* The hook of a library that was loaded earlier, such as an auditor's, is never skipped. */
-		if (context == PROCESS_UTILITY_TOPLEVEL && afs_is_request(text, AFS_REQUEST_INGEST) &&
+		if (context == PROCESS_UTILITY_TOPLEVEL && afs_is_request(AFS_REQUEST_INGEST) &&
 			next_process_utility == standard_ProcessUtility &&
 			afs_inbox_copy(statement->utilityStmt, text, completion))
 			return;

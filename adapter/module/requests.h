@@ -1,11 +1,14 @@
 /*
  * The comments with which the gateway opens SQL that needs the module's attention.
  *
- * A client can open its own SQL with one too. The gateway keeps it from passing for a trial. Any
- * other request acts only on the client's own session, with that session's privileges.
+ * No client can make a request. The comment counts only at the very start of a protocol message's
+ * SQL, and so never in SQL that a function runs. If a client's own SQL opens with such a comment,
+ * the gateway alters the comment.
  */
 #ifndef AFS_REQUESTS_H
 #define AFS_REQUESTS_H
+
+#include "tcop/tcopprot.h"
 
 /* Describe the prepared statement whose name follows UNLISTEN. */
 #define AFS_REQUEST_STATEMENT "/* arrow_flight_sql: describe the statement"
@@ -31,10 +34,11 @@
 /* Several statements of a client's, which have not been described. */
 #define AFS_REQUEST_SCRIPT "/* arrow_flight_sql: script"
 
+/* Whether the SQL of the message that is being handled opens with the request. */
 static inline bool
-afs_is_request(const char *sql, const char *request)
+afs_is_request(const char *request)
 {
-	return sql != NULL && strncmp(sql, request, strlen(request)) == 0;
+	return debug_query_string != NULL && strncmp(debug_query_string, request, strlen(request)) == 0;
 }
 
 #endif

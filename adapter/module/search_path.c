@@ -4,7 +4,7 @@
  * That SQL runs as the client's role, which may be a superuser, in a database whose owner can
  * create operators and types and can choose the search_path. So the gateway has the path restricted
  * while it parses and binds. Both steps act as SET LOCAL does: an error in between undoes the first
- * step, and a client that sends the requests itself gains nothing.
+ * step.
  */
 #include "postgres.h"
 

@@ -18,7 +18,6 @@
 #include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "parser/analyze.h"
 #include "storage/lock.h"
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
@@ -29,22 +28,9 @@
 
 #include "arrow_flight_sql.h"
 #include "compat.h"
-#include "requests.h"
 #include "session.h"
 
-static post_parse_analyze_hook_type next_hook;
 static GucStringCheckHook next_encoding_check;
-
-static struct config_generic **
-session_all_settings(int *count)
-{
-#if PG_VERSION_NUM >= 160000
-	return get_guc_variables(count);
-#else
-	*count = GetNumConfigOptions();
-	return get_guc_variables();
-#endif
-}
 
 /* The locks that every query takes do not count, nor the one that every transaction has. */
 static bool
@@ -68,8 +54,7 @@ session_has_cursors(void)
 {
 	if (ThereAreNoReadyPortals())
 		return false;
-	/* That function leaves its scan of the portals open when it finds one, and a commit would warn.
-	 */
+	/* On finding a portal, that function leaves its scan open, and a commit would warn. */
 	AtEOXact_HashTables(false);
 	return true;
 }
@@ -99,7 +84,10 @@ session_has_temporary_objects(void)
 	return found;
 }
 
-/* The gateway rolls back next. A pending NOTIFY shows only in that it takes a transaction id. */
+/*
+ * A pending NOTIFY shows only in that it takes a transaction id as it is queued. That also takes a
+ * lock which every NOTIFY in the cluster needs, so the gateway must roll back next.
+ */
 static bool
 session_transaction_has_written(void)
 {
@@ -118,7 +106,7 @@ static void
 session_append_settings(StringInfo json)
 {
 	int count;
-	struct config_generic **settings = session_all_settings(&count);
+	struct config_generic **settings = afs_all_settings(&count);
 	const char *separator = "";
 
 	for (int i = 0; i < count; i++)
@@ -142,8 +130,8 @@ session_append_settings(StringInfo json)
 	}
 }
 
-static void
-session_send_state(void)
+void
+afs_session_send_state(void)
 {
 	StringInfoData json;
 	StringInfoData message;
@@ -166,15 +154,6 @@ session_send_state(void)
 	pq_endmessage(&message);
 }
 
-static void
-session_hook(ParseState *state, Query *query, JumbleState *jumble)
-{
-	if (next_hook != NULL)
-		next_hook(state, query, jumble);
-	if (afs_is_flight_session && afs_is_request(state->p_sourcetext, AFS_REQUEST_STATE))
-		session_send_state();
-}
-
 /* Flight's text is UTF-8, and the backend would misread it under any other encoding. */
 static bool
 session_check_encoding(char **value, void **extra, GucSource source)
@@ -192,7 +171,7 @@ void
 afs_session_begin(void)
 {
 	int count;
-	struct config_generic **settings = session_all_settings(&count);
+	struct config_generic **settings = afs_all_settings(&count);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -210,11 +189,4 @@ afs_session_begin(void)
 			encoding->check_hook = session_check_encoding;
 		}
 	}
-}
-
-void
-afs_session_init(void)
-{
-	next_hook = post_parse_analyze_hook;
-	post_parse_analyze_hook = session_hook;
 }

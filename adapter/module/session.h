@@ -4,10 +4,10 @@
 #ifndef AFS_SESSION_H
 #define AFS_SESSION_H
 
-/* Installs the hooks, at server start. */
-extern void afs_session_init(void);
-
 /* Is due once a backend is known to serve a Flight session, before its login ends. */
 extern void afs_session_begin(void);
+
+/* Answers the gateway's request. An open transaction is then good only for rolling back. */
+extern void afs_session_send_state(void);
 
 #endif

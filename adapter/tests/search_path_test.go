@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -68,4 +69,23 @@ func TestTheGatewaysOwnSQLReachesOnlyTheCatalog(t *testing.T) {
 	session.exec("COMMIT")
 	require.Equal(t, "public, traps, pg_catalog", session.text("SHOW search_path"))
 	require.Equal(t, "2", admin.text("SELECT count(*) FROM public.t"))
+}
+
+func TestAClientCannotMakeTheGatewaysRequests(t *testing.T) {
+	t.Parallel()
+	for name, form := range map[string]string{
+		"statement": "/* arrow_flight_sql: %s */ UNLISTEN x",
+		"script":    "/* arrow_flight_sql: %s */ UNLISTEN x; UNLISTEN y",
+		"function":  "DO $$BEGIN EXECUTE '/* arrow_flight_sql: %s */ UNLISTEN x'; END$$",
+	} {
+		t.Run(name, func(t *testing.T) {
+			admin, session := scene(t)
+			// To report the state, the module takes the lock that every NOTIFY needs to commit.
+			session.exec("BEGIN", "NOTIFY x", fmt.Sprintf(form, "session state"))
+			require.Equal(t, "0", admin.text(flightBackends("pid IN (SELECT pid FROM pg_locks WHERE locktype = 'object')")))
+
+			session.exec(fmt.Sprintf(form, "restrict search_path"), fmt.Sprintf(form, "probe"))
+			require.Equal(t, `"$user", public`, session.text("SHOW search_path"))
+		})
+	}
 }

@@ -157,7 +157,7 @@ func (c *Conn) Restore(ctx context.Context, state *State) (lost []string, err er
 	}
 	lost = state.lost
 	for _, sql := range state.prepared {
-		if err := c.Command(ctx, sql); err != nil {
+		if err := c.Command(ctx, unmarked(sql)); err != nil {
 			lost = append(lost, fmt.Sprintf("a statement that can no longer be prepared (%s)", sqlstate.Message(err)))
 		}
 	}
@@ -169,7 +169,7 @@ func (c *Conn) Restore(ctx context.Context, state *State) (lost []string, err er
 	}
 	if state.transactionFailure != nil {
 		// A trial that does not parse fails the transaction, and is not logged.
-		_, _ = c.prepare(ctx, Request{SQL: trialMark + "fail"})
+		_, _ = c.prepare(ctx, Request{SQL: "fail", trial: true})
 		c.failedWith = state.transactionFailure
 		return lost, c.lost
 	}

@@ -46,17 +46,24 @@ type Request struct {
 	Values Row
 	// ReportBind makes the backend say at once when the statement has its snapshot.
 	ReportBind bool
+	// trial keeps a failure to parse out of the server log.
+	trial bool
 }
 
-// check also sees to it that a client's errors are logged, whatever its SQL begins with.
-func (r *Request) check() error {
+func (r Request) check() error {
 	if strings.ContainsRune(r.SQL, 0) {
 		return errNUL
 	}
-	if strings.HasPrefix(r.SQL, trialMark) {
-		r.SQL = " " + r.SQL
-	}
 	return nil
+}
+
+// unmarked keeps a client's SQL from passing for a request to the module. The length stays the same,
+// and with it the positions in errors.
+func unmarked(sql string) string {
+	if rest, marked := strings.CutPrefix(sql, "/* arrow_flight_sql:"); marked {
+		return "/* arrow_flight_sql " + rest
+	}
+	return sql
 }
 
 // Statement is a request that the backend has accepted.
@@ -117,11 +124,12 @@ func (c *Conn) explain(err error, request Request) error {
 // Try parses SQL as Describe does, but a failure is not logged and does not fail the transaction.
 // A failure's Position counts from the start of sql.
 func (c *Conn) Try(ctx context.Context, sql string, types []uint32) (parameters []frame.Parameter, err error) {
-	if strings.ContainsRune(sql, 0) {
-		return nil, errNUL
+	request := Request{SQL: sql, Types: types, trial: true}
+	if err := request.check(); err != nil {
+		return nil, err
 	}
 	trial := func() error {
-		statement, err := c.prepare(ctx, Request{SQL: trialMark + sql, Types: types})
+		statement, err := c.prepare(ctx, request)
 		if err == nil {
 			parameters = statement.Parameters
 		} else if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -177,10 +185,14 @@ func (e *exchange) describe(ctx context.Context) (*frame.Description, error) {
 }
 
 func (c *Conn) queueParse(name string, request Request) {
+	sql := unmarked(request.SQL)
+	if request.trial {
+		sql = trialMark + sql
+	}
 	c.parsed = nil
 	c.queue(
 		&pgproto3.Close{ObjectType: 'S', Name: name},
-		&pgproto3.Parse{Name: name, Query: request.SQL, ParameterOIDs: request.Types},
+		&pgproto3.Parse{Name: name, Query: sql, ParameterOIDs: request.Types},
 	)
 }
 
