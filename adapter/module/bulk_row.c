@@ -186,8 +186,7 @@ row_receive(CopyFromState copy, const Field *field)
 	return value;
 }
 
-/* A short value needs no copy: its header replaces the last byte of its length, which has been
- * read. */
+/* A short value needs no copy: its header overwrites the last byte of the field's length. */
 static inline Datum
 row_make_varlena(const Field *field)
 {

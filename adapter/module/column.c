@@ -305,17 +305,23 @@ static const char *column_put_run(Column *column, const Datum *values, const boo
 								  size_t most_bytes);
 
 /* A list's elements and a struct's fields get their room, and count their size, as they come. */
+static inline void
+column_make_room(Column *child, int count)
+{
+	if (child->count + count > child->capacity)
+		afs_column_reserve(child, Max(child->count + count, child->capacity * 2));
+	/* A whole byte for each value covers its bits of validity and of boolean value. */
+	*child->variable_bytes += (size_t) count * (child->width + 1);
+}
+
 static void
 column_append_to_child(Column *child, const Datum *values, const bool *nulls, int count)
 {
 	const char *refusal;
 
-	if (child->count + count > child->capacity)
-		afs_column_reserve(child, Max(child->count + count, child->capacity * 2));
+	column_make_room(child, count);
 	if ((refusal = column_put_run(child, values, nulls, count, SIZE_MAX)) != NULL)
 		column_refuse(child, refusal);
-	/* A whole byte for each value covers its bits of validity and of boolean value. */
-	*child->variable_bytes += (size_t) count * (child->width + 1);
 }
 
 /* An empty array has no dimensions, and suits any list. */
@@ -347,13 +353,11 @@ column_append_lists(Column *lists, int count, int length)
 {
 	int32 *offsets;
 
-	if (lists->count + count > lists->capacity)
-		afs_column_reserve(lists, Max(lists->count + count, lists->capacity * 2));
+	column_make_room(lists, count);
 	offsets = (int32 *) lists->values + lists->count;
 	for (int i = 0; i < count; i++)
 		offsets[i + 1] = offsets[i] + length;
 	lists->count += count;
-	*lists->variable_bytes += (size_t) count * (lists->width + 1);
 }
 
 static void

@@ -24,7 +24,7 @@
 #include "inbox.h"
 #include "shared.h"
 
-/* Touching new memory is dear, so only an ingest of this size repays it. */
+/* Touching new memory is expensive, so only an ingest of this size repays it. */
 #define WORTHWHILE_BYTES (1024 * 1024)
 
 typedef struct Inbox

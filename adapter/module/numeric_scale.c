@@ -366,7 +366,7 @@ digits_of(Node *node, const Scope *scope)
 
 	typmod = exprTypmod(node);
 	type = getBaseTypeAndTypmod(exprType(node), &typmod);
-	if (type == INT2OID || type == INT4OID || type == INT8OID)
+	if (afs_is_integer_type(type))
 		return whole;
 	if (type != NUMERICOID)
 		return unknown;

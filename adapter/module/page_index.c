@@ -18,8 +18,10 @@
 #include "compat.h"
 #include "page_source.h"
 
-/* An index in another order than its table leaves a page at each entry. A backend tracks 8 pins
- * quickly. */
+/*
+ * If an index is not in its table's order, each entry points to another page, so one set of tuples
+ * spans several pages. A backend tracks only its first 8 pins quickly.
+ */
 #define MOST_PINS 6
 
 typedef struct IndexSource

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "page_join.h"
 #include "predicate.h"
+#include "types.h"
 
 /* 2^64 divided by the golden ratio, which spreads consecutive keys evenly. */
 #define KEY_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)

@@ -10,9 +10,10 @@ typedef struct ParameterUse
 {
 	int count;  /* how often it occurs */
 	int stored; /* how often as the whole of a column's new value */
-	int scale;  /* of a numeric(p,s) that it is stored in, cast to, compared with or added to; or -1
-				 */
-	int32 typmod; /* of the numeric column with the fewest places that it is stored in; or -1 */
+	/* Of a numeric(p,s) that it is stored in, cast to, compared with or added to; or -1. */
+	int scale;
+	/* Of the numeric column with the fewest places that it is stored in; or -1. */
+	int32 typmod;
 } ParameterUse;
 
 /* Returns an array, in which $1 comes first. */

@@ -15,6 +15,7 @@
 #include "utils/typcache.h"
 
 #include "predicate.h"
+#include "types.h"
 
 AttrNumber
 afs_bare_column(const Expr *expression)
@@ -40,12 +41,6 @@ predicate_must_be_repeated(Node *node, void *unused)
 	return node != NULL && (IsA(node, Var) || IsA(node, SubPlan) || IsA(node, CoerceToDomain) ||
 							check_functions_in_node(node, predicate_is_user_defined, NULL) ||
 							expression_tree_walker(node, predicate_must_be_repeated, unused));
-}
-
-bool
-afs_is_integer_type(Oid type)
-{
-	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
 /* Returns false for a type whose comparisons are not known to be free of errors. */

@@ -41,8 +41,6 @@ typedef struct Predicate
 /* Returns the number of the column that the expression is, or 0 for anything but a user column. */
 extern AttrNumber afs_bare_column(const Expr *expression);
 
-extern bool afs_is_integer_type(Oid type);
-
 /*
  * Returns a Predicate for each of a scan's leading conditions, up to the first that is none. To
  * test a later one early would hide the errors that the executor meets in those before it.

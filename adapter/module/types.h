@@ -6,6 +6,7 @@
 
 #include "access/attnum.h"
 #include "catalog/pg_attribute.h"
+#include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
 
 #define DECIMAL128_DIGITS 38
@@ -69,6 +70,12 @@ typedef struct ArrowType
 	int field_count;
 	ArrowField *fields; /* of a composite type, without its dropped ones */
 } ArrowType;
+
+static inline bool
+afs_is_integer_type(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID;
+}
 
 /* The answer depends on the session's *_as_* settings. */
 extern ArrowType *afs_arrow_type(Oid oid, int32 typmod);
