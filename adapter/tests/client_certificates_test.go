@@ -77,8 +77,7 @@ func (c certifiedCluster) presenting(certificate *tls.Certificate) *tls.Config {
 	security := c.trusting.Clone()
 	if certificate != nil {
 		security.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			return certificate,
-				nil
+			return certificate, nil
 		}
 	}
 	return security

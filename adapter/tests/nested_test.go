@@ -256,8 +256,7 @@ func TestListsOfListsBecomeArrays(t *testing.T) {
 func TestListsOfNumbersBecomeVectors(t *testing.T) {
 	t.Parallel()
 	admin, flight := scene(t)
-	// This stand-in keeps the text that it is given. pgvector itself is tried too where it is
-	// installed, as in the PostgreSQL 18 of .ci/run.
+	// This stand-in keeps the text that it is given. pgvector itself is tried too where it is installed.
 	admin.exec(`CREATE TYPE verbatim;
 		CREATE FUNCTION verbatim_in(cstring) RETURNS verbatim LANGUAGE internal IMMUTABLE STRICT AS 'textin';
 		CREATE FUNCTION verbatim_out(verbatim) RETURNS cstring LANGUAGE internal IMMUTABLE STRICT AS 'textout';

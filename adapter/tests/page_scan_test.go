@@ -261,7 +261,7 @@ func TestStatisticsCountFlightQueries(t *testing.T) {
 		WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND query `
 	const figures = "SELECT calls, rows, min_exec_time > 0, shared_blks_hit + shared_blks_read >= 10"
 	require.Equal(t, "2|2000|t|t", admin.text(figures+recorded+"= 'SELECT counted FROM t'"))
-	require.Empty(t, admin.table("SELECT query"+recorded+"LIKE '%SHOW arrow_flight_sql%' AND query !~ 'pg_stat'"))
+	require.Empty(t, admin.table("SELECT query"+recorded+"LIKE '%UNLISTEN%' AND query !~ 'pg_stat'"))
 	require.NoError(t, flight.Close())
 	admin.await(t, "SELECT seq_scan, seq_tup_read FROM pg_stat_user_tables", "2|2000")
 }
