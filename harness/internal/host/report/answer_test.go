@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"flightbench/harness/internal/host/experiment"
 	"flightbench/harness/internal/host/results"
 	"flightbench/harness/internal/host/results/resultstest"
 	"flightbench/harness/internal/host/verdict"
@@ -88,6 +89,17 @@ func TestAColdCacheHasNoFigureForAReusedConnection(t *testing.T) {
 	v := verdict.Judge(verdict.FromRun("A", run), verdict.FromRun("B", run), verdict.DefaultTolerance)
 	if text := printed(t, run, &v, Screen{}); strings.Contains(text, "reused") {
 		t.Errorf("the second query ran on a warm cache, yet the answer is:\n%s", text)
+	}
+}
+
+func TestASkippedClientIsNotDescribedAsIfItHadRun(t *testing.T) {
+	run := simulate(6, 1, []string{"flight", "libpq"}, id("wide", 1e6))
+	run.Plan.Clients = experiment.Catalogue()
+	page := newAccount(run, nil).readme().markdown()
+	for _, absent := range []string{"psql", "baseline", "Python"} {
+		if strings.Contains(page, absent) {
+			t.Errorf("the report speaks of %s", absent)
+		}
 	}
 }
 

@@ -19,8 +19,15 @@ func legend(run results.Run) string {
 		"A standard client uses PostgreSQL's own protocol.", holdings(run.Plan), baselineTerms(run.Plan))
 }
 
+// measuredClients leaves out the clients that were skipped in every case.
+func measuredClients(p results.Plan) []results.Client {
+	return filter(p.Clients, func(client results.Client) bool {
+		return slices.ContainsFunc(p.Cases, func(c results.Case) bool { return slices.Contains(c.Clients, client.Name) })
+	})
+}
+
 func baselineTerms(p results.Plan) string {
-	baselines := filter(p.Clients, func(client results.Client) bool { return client.Class == results.BaselineClass })
+	baselines := filter(measuredClients(p), func(c results.Client) bool { return c.Class == results.BaselineClass })
 	terms := distinct(baselines, func(client results.Client) string { return client.Name + " is " + client.Summary })
 	return when(len(terms) > 0,
 		"A baseline shows a lower bound by doing only part of the work: "+strings.Join(terms, "; ")+".")
@@ -164,7 +171,7 @@ func skipNotes(skips []results.Skip) []string {
 // holdings says what the clients have when their clocks stop, because making objects is not a cost of a protocol.
 // It is empty if they all hold the same.
 func holdings(p results.Plan) string {
-	known := filter(p.Clients, func(c results.Client) bool { return c.Holds != "" })
+	known := filter(measuredClients(p), func(c results.Client) bool { return c.Holds != "" })
 	var parts []string
 	for _, clients := range groupBy(known, func(c results.Client) string { return c.Holds }) {
 		names := distinct(clients, func(c results.Client) string { return c.Name })
@@ -196,7 +203,7 @@ func methodNotes(run results.Run) []string {
 
 func clientNotes(run results.Run) []string {
 	var notes []string
-	for _, client := range run.Plan.Clients {
+	for _, client := range measuredClients(run.Plan) {
 		notes = append(notes, joinSentences(client.Name+": "+cmp.Or(client.Summary, "not described")+".",
 			when(client.Holds != "", "It ends up holding "+client.Holds+"."),
 			when(client.LeavesText, "Leaving values as text is less work than making typed columns."),

@@ -43,6 +43,7 @@ func timesSection(run results.Run) document {
 
 // keys say what the colours of the run's bars mean.
 func keys(run results.Run) (tiles []tile) {
+	clients := measuredClients(run.Plan)
 	for _, key := range []struct{ style, meaning string }{
 		{flightBar, "Flight SQL"},
 		{variantBar, "Flight SQL, with an option"},
@@ -50,7 +51,7 @@ func keys(run results.Run) (tiles []tile) {
 		{unknownBar, "protocol not known"},
 		{baselineBar, "baseline"},
 	} {
-		if slices.ContainsFunc(run.Plan.Clients, func(c results.Client) bool { return barStyle(c) == key.style }) {
+		if slices.ContainsFunc(clients, func(c results.Client) bool { return barStyle(c) == key.style }) {
 			tiles = append(tiles, tile{key.meaning, 24 + 6*len(key.meaning), barHeight + 3, func(canvas *svg.SVG) {
 				canvas.Rect(0, 0, 14, barHeight, key.style)
 				canvas.Text(19, 10, key.meaning)
