@@ -16,7 +16,7 @@ const (
 	titleHeight  = 38 // for a panel's title and the names of its metrics
 	rowHeight    = 16
 	baselinesGap = 6
-	namesWidth   = 100
+	namesWidth   = 112
 	labelWidth   = 62 // room after the longest bar for its time
 )
 
