@@ -3,6 +3,7 @@ package session_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -125,9 +126,9 @@ func TestACallThatGivesUpNoLongerCostsAResult(t *testing.T) {
 	})
 }
 
-type upload struct{ contended bool }
+type upload struct{ contended atomic.Bool }
 
-func (u *upload) SetContended(contended bool) { u.contended = contended }
+func (u *upload) SetContended(contended bool) { u.contended.Store(contended) }
 func (*upload) Abort(error)                   {}
 
 // An upload of parameters borrows the backend, and goes on reading from its client afterwards.
@@ -138,10 +139,10 @@ func TestAnUploadIsContendedOnlyWhileItHasTheBackend(t *testing.T) {
 			return s.Read(s.Context(), session.Scope{Upload: binding}, workFor(time.Second))
 		})
 		waiting := background(func() error { _, err := s.try(s.trivial()); return err })
-		require.True(s, binding.contended)
+		require.True(s, binding.contended.Load())
 		require.NoError(s, <-borrowed)
 		require.NoError(s, <-waiting)
-		require.False(s, binding.contended)
+		require.False(s, binding.contended.Load())
 	})
 }
 
