@@ -42,9 +42,28 @@ func Differences(reference, measured results.Record) []Difference {
 
 // differences leaves out what a table of figures does not state.
 func differences(reference, measured Result) []Difference {
-	return slices.DeleteFunc(Differences(reference.Record(), measured.Record()), func(d Difference) bool {
+	return slices.DeleteFunc(Differences(inSharedCases(reference.Record(), measured.Record())), func(d Difference) bool {
 		return reference.Run == nil && d.Reference == "" || measured.Run == nil && d.Measured == ""
 	})
+}
+
+// inSharedCases cuts two records down to the cases that both have, if there are any.
+// Settings vary by case, so a case that only one side has would make them seem to differ.
+func inSharedCases(reference, measured results.Record) (results.Record, results.Record) {
+	byID := map[results.CaseID]results.ObservedCase{}
+	for _, c := range measured.Observed.Cases {
+		byID[c.CaseID] = c
+	}
+	var before, after []results.ObservedCase
+	for _, c := range reference.Observed.Cases {
+		if counterpart, found := byID[c.CaseID]; found {
+			before, after = append(before, c), append(after, counterpart)
+		}
+	}
+	if len(before) > 0 {
+		reference.Observed.Cases, measured.Observed.Cases = before, after
+	}
+	return reference, measured
 }
 
 // conditionDifferences names the conditions of a table of figures that the other side did not share.
