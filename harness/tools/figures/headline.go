@@ -15,9 +15,8 @@ import (
 func headline(apache, reference verdict.Result) string {
 	var text strings.Builder
 	text.WriteString("| Rows | Apache's Flight SQL | libpq | Speed-up | Our Flight SQL | libpq | Speed-up " +
-		"| Ours on a reused connection |\n|--:|--:|--:|--:|--:|--:|--:|--:|\n")
+		"| Tuned | Tuned, reused connection |\n|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	theirs, ours := summary.ByID(apache.Cases), summary.ByID(reference.Cases)
-	var conditions results.Conditions
 	for _, c := range verdict.Judge(apache, reference, verdict.DefaultTolerance).Comparisons {
 		if c.Over != "libpq" {
 			continue
@@ -27,17 +26,16 @@ func headline(apache, reference verdict.Result) string {
 			fmt.Fprintf(&text, "| %.3f s | %.3f s | **%.2f×** ", side.Time(c.Client, c.Metric).Median,
 				side.Time(c.Over, c.Metric).Median, side.Speedup(c.Client, c.Over, c.Metric).Median)
 		}
-		reused := ours[c.MeasuredCase].Speedup(c.Client, c.Over, results.ReusedConnection)
-		fmt.Fprintf(&text, "| **%.1f×** |\n", reused.Median)
-		conditions = c.MeasuredCase.Conditions
+		tuned := ours[results.CaseID{Workload: c.Case.Workload, Rows: c.Case.Rows}]
+		for _, metric := range results.ConnectionMetrics() {
+			fmt.Fprintf(&text, "| %#.3g× ", tuned.Speedup(c.Client, c.Over, metric).Median)
+		}
+		text.WriteString("|\n")
 	}
-	server := "a tuned server"
-	if conditions.Config == results.StockConfig {
-		server = "a stock server, as Apache's were; the chart's are on a tuned server"
-	}
-	fmt.Fprintf(&text, "\nThe times are for one column of integers, on a new connection. "+
-		"Apache measured its own adapter on an\n%s. Ours are on %s.\nThey are medians on %s.\n",
-		apache.Record().Environment.Machine.CPUModel, server, report.Setup(reference.Record()))
+	fmt.Fprintf(&text, "\nThe times are for one column of integers, on a new connection to a stock server. "+
+		"Apache measured its own adapter on an\n%s. The last two columns and the chart are from a "+
+		"[tuned server](docs/conditions.md), which `bench` uses.\nOur figures are medians on %s.\n",
+		apache.Record().Environment.Machine.CPUModel, report.Setup(reference.Record()))
 	fmt.Fprintf(&text, "\n![Flight SQL's speed-up in cases of the reference run](%s)\n", chartPath)
 	return text.String()
 }
@@ -57,10 +55,10 @@ var highlights = []highlight{
 	{"1M rows of TPC-H's lineitem", "lineitem", 1e6, results.Conditions{}, "flight", ""},
 	{"The same, read from disk", "lineitem", 1e6, results.Conditions{Cache: results.ColdCache}, "flight", ""},
 	{"1M events with jsonb", "events", 1e6, results.Conditions{}, "flight", ""},
-	{"100K of lineitem, against Python's driver", "lineitem", 100e3, results.Conditions{}, "adbc", "psycopg"},
-	{"100K of lineitem, against Java's driver", "lineitem", 100e3, results.Conditions{}, "adbc", "pgjdbc"},
+	{"100K of lineitem, against Python objects", "lineitem", 100e3, results.Conditions{}, "adbc", "asyncpg"},
 	{"100K wide rows over 100 Mbit/s", "wide", 100e3, results.Conditions{Network: "wan"}, "flight-compressed", ""},
 	{"Inserting 1M strings", "insert-string", 1e6, results.Conditions{}, "flight", ""},
+	{"1,000 integers", "integer", 1e3, results.Conditions{}, "flight", ""},
 	{"Lookups on 8 connections", "lookup", 1e6, results.Conditions{Connections: 8}, "flight", ""},
 }
 

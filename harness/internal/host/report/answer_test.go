@@ -107,7 +107,7 @@ func TestEveryAnswerFitsOneScreen(t *testing.T) {
 	for _, run := range []results.Run{defaultRun(10, 1), spoiledRun(), twoServers(), secondMachine(t)} {
 		wantOneScreen(t, printed(t, run, nil, Screen{}))
 	}
-	names := []string{"apache-0.1.0", "apache-0.2.0", "reference", "reference-1.0", "second-machine"}
+	names := []string{"apache-0.1.0", "apache-0.2.0", "reference", "reference-1.0", "reference-1.1", "second-machine"}
 	for _, reference := range names {
 		for _, measured := range names {
 			var text strings.Builder
