@@ -42,7 +42,7 @@ func chooseClients(draft *results.Plan, request Request, reference Reference) (e
 	}
 	draft.Cases = slices.DeleteFunc(draft.Cases, func(c results.Case) bool { return len(c.Clients) == 0 })
 	draft.Clients = slices.DeleteFunc(draft.Clients, func(client results.Client) bool {
-		return client.OnlyLinked && !anyCaseHas(draft.Cases, client.Name)
+		return client.OnlyLinked && !AnyCaseHas(draft.Cases, client.Name)
 	})
 	return nil
 }
@@ -53,7 +53,8 @@ func Parallelism(p results.Plan) int {
 	return cmp.Or(CPUs(p.ServerResources).Size(), CPUs(p.ClientResources).Size())
 }
 
-func anyCaseHas(cases []results.Case, client string) bool {
+// AnyCaseHas reports whether a client takes part in one of the cases.
+func AnyCaseHas(cases []results.Case, client string) bool {
 	return slices.ContainsFunc(cases, func(c results.Case) bool { return slices.Contains(c.Clients, client) })
 }
 
@@ -70,7 +71,7 @@ func withoutNeedlessClients(p results.Plan) results.Plan {
 			kept.Cases[i].Clients = slices.DeleteFunc(slices.Clone(c.Clients), onlyParallel)
 		}
 	}
-	needless := func(name string) bool { return onlyParallel(name) && !anyCaseHas(kept.Cases, name) }
+	needless := func(name string) bool { return onlyParallel(name) && !AnyCaseHas(kept.Cases, name) }
 	kept.Skipped = slices.DeleteFunc(slices.Clone(p.Skipped), func(s results.Skip) bool { return needless(s.Client) })
 	kept.Clients = slices.DeleteFunc(slices.Clone(p.Clients), func(c results.Client) bool { return needless(c.Name) })
 	return kept

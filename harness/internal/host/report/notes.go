@@ -21,9 +21,7 @@ func legend(run results.Run) string {
 
 // measuredClients leaves out the clients that were skipped in every case.
 func measuredClients(p results.Plan) []results.Client {
-	return filter(p.Clients, func(client results.Client) bool {
-		return slices.ContainsFunc(p.Cases, func(c results.Case) bool { return slices.Contains(c.Clients, client.Name) })
-	})
+	return filter(p.Clients, func(c results.Client) bool { return experiment.AnyCaseHas(p.Cases, c.Name) })
 }
 
 func baselineTerms(p results.Plan) string {
