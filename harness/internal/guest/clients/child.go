@@ -77,7 +77,7 @@ func (c *child) timedRequest(send func()) (protocol.Timing, error) {
 	cpuAfter, _ := probe.CPUTime(c.process())
 	switch {
 	case err != nil:
-	case reply.Seconds <= 0:
+	case reply.Seconds < time.Nanosecond.Seconds(): // A run stores times in whole nanoseconds.
 		err = protocolError(`it must first say how long it took, as in {"seconds": 0.123}`)
 	case reply.Seconds > waited:
 		err = protocolError("it says that it took %g seconds, but answered after %.3g: is that another unit?",

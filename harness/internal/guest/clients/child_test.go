@@ -56,6 +56,7 @@ func TestProtocolErrorsAreNamed(t *testing.T) {
 		`exit 3`:                                                 "ended with exit status 3",
 		`echo starting`:                                          `got "starting\n"`,
 		`echo '{"time": 1}'`:                                     "must first say how long",
+		`echo '{"seconds": 1e-10}'`:                              "must first say how long",
 		`echo '{"seconds": 4000}'`:                               "another unit",
 		`echo '{"error": "no such table"}'`:                      "no such table",
 		`took; echo '{"done": true}'`:                            "must announce its rows",
