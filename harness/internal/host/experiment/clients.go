@@ -58,22 +58,25 @@ func AnyCaseHas(cases []results.Case, client string) bool {
 	return slices.ContainsFunc(cases, func(c results.Case) bool { return slices.Contains(c.Clients, client) })
 }
 
-// withoutNeedlessClients drops the clients that were not asked for and, on one CPU, would only repeat another.
+// withoutNeedlessClients drops the parallel clients where they were not named and, on one CPU, would repeat another.
 func withoutNeedlessClients(p results.Plan) results.Plan {
-	if !slices.ContainsFunc(p.Cases, func(c results.Case) bool { return !c.ClientsNamed }) {
-		return p
-	}
-	onlyParallel := func(name string) bool { return p.Client(name).OnlyParallel }
+	parallel := func(name string) bool { return p.Client(name).OnlyParallel }
+	wanted := func(c results.Case) bool { return c.ClientsNamed || Parallelism(Under(p, c.Conditions)) > 1 }
 	kept := p
 	kept.Cases = slices.Clone(p.Cases)
 	for i, c := range p.Cases {
-		if !c.ClientsNamed && Parallelism(Under(p, c.Conditions)) <= 1 {
-			kept.Cases[i].Clients = slices.DeleteFunc(slices.Clone(c.Clients), onlyParallel)
+		if !wanted(c) {
+			kept.Cases[i].Clients = slices.DeleteFunc(slices.Clone(c.Clients), parallel)
 		}
 	}
-	needless := func(name string) bool { return onlyParallel(name) && !AnyCaseHas(kept.Cases, name) }
-	kept.Skipped = slices.DeleteFunc(slices.Clone(p.Skipped), func(s results.Skip) bool { return needless(s.Client) })
-	kept.Clients = slices.DeleteFunc(slices.Clone(p.Clients), func(c results.Client) bool { return needless(c.Name) })
+	kept.Skipped = slices.DeleteFunc(slices.Clone(p.Skipped), func(s results.Skip) bool {
+		cases := casesOf(p.Cases, s.Workload) // none if all the named clients were skipped
+		return parallel(s.Client) && len(cases) > 0 && !slices.ContainsFunc(cases, wanted)
+	})
+	kept.Clients = slices.DeleteFunc(slices.Clone(p.Clients), func(client results.Client) bool {
+		skipped := slices.ContainsFunc(kept.Skipped, func(s results.Skip) bool { return s.Client == client.Name })
+		return client.OnlyParallel && !skipped && !AnyCaseHas(kept.Cases, client.Name)
+	})
 	return kept
 }
 

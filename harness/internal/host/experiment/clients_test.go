@@ -30,10 +30,19 @@ func TestTheParallelScanRunsByDefaultOnlyOnSeveralCPUs(t *testing.T) {
 }
 
 func TestANamedParallelClientThatServesNoCaseIsListedAsSkipped(t *testing.T) {
-	request := Request{Workloads: "insert-integer:1", Clients: "copy,copy-parallel"}
-	p, err := makePlan(request, results.Plan{}, machine(4, 1, 8*units.GiB))
-	if err != nil || len(p.Skipped) != 1 || p.Skipped[0].Client != "copy-parallel" {
-		t.Errorf("got %+v, %v", p.Skipped, err)
+	named := Request{Workloads: "insert-integer:1", Clients: "copy,copy-parallel"}
+	for name, parts := range map[string][]Request{
+		"alone":                      {named},
+		"beside the default clients": {named, {Workloads: "integer:1"}},
+	} {
+		spec, err := Resolve(t.Context(), Sources{File: Request{Parts: parts}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := spec.Fit(spec.OnDocker(machine(2, 1, 8*units.GiB)))
+		if err != nil || len(p.Skipped) != 1 || p.Client(p.Skipped[0].Client).Driver != "copy-parallel" {
+			t.Errorf("%s: got %+v, %v", name, p.Skipped, err)
+		}
 	}
 }
 
