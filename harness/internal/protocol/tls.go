@@ -12,7 +12,7 @@ func (s Server) FlightUsesTLS() bool {
 	return strings.HasPrefix(s.Flight, "grpc+tls:")
 }
 
-// SSLMode returns the sslmode of every connection to PostgreSQL, given the parameters of the server's URL.
+// SSLMode returns the sslmode of every connection to PostgreSQL, given the Parameters of the server's URL.
 // It spells out what sslrootcert implies to libpq, because not every driver draws that conclusion.
 func (s Server) SSLMode(parameters url.Values) string {
 	// libpq's default, prefer, could make only the standard clients pay for TLS.
@@ -20,7 +20,7 @@ func (s Server) SSLMode(parameters url.Values) string {
 	if s.FlightUsesTLS() {
 		likeFlight = "require"
 	}
-	switch mode, roots := cmp.Or(last(parameters["sslmode"]), likeFlight), last(parameters["sslrootcert"]); {
+	switch mode, roots := cmp.Or(parameters.Get("sslmode"), likeFlight), parameters.Get("sslrootcert"); {
 	case roots == "system":
 		return "verify-full"
 	case roots != "" && mode == "require":
@@ -28,14 +28,6 @@ func (s Server) SSLMode(parameters url.Values) string {
 	default:
 		return mode
 	}
-}
-
-// last returns the value that counts if a parameter is repeated.
-func last(values []string) string {
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
 }
 
 // FlightTLS returns the TLS settings of every connection to the adapter on host. The adapter shares PostgreSQL's

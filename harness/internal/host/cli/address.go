@@ -41,23 +41,27 @@ func externalServer(server, flight string) (protocol.Server, error) {
 	if address.Port() == "" {
 		address.Host += ":" + strconv.Itoa(int(config.Port))
 	}
-	addTLSVariables(address)
-	if flight != "" {
-		parsed, err := url.Parse(flight)
-		if err != nil || parsed.Scheme != "grpc" && parsed.Scheme != "grpc+tls" || parsed.Port() == "" || parsed.User != nil {
-			return protocol.Server{}, errors.New("-flight is not like grpc://host:15432 or grpc+tls://host:15432")
-		}
+	if err := addTLSVariables(address); err != nil {
+		return protocol.Server{}, fmt.Errorf("-server: %w", err)
 	}
-	return protocol.Server{URL: address.String(), Flight: flight}, nil
+	external := protocol.Server{URL: address.String(), Flight: flight}
+	if _, err := external.FlightAddress(); flight != "" && err != nil {
+		return protocol.Server{}, fmt.Errorf("-flight: %w", err)
+	}
+	return external, nil
 }
 
 // addTLSVariables copies PGSSLMODE and its like into an address that lacks their parameters.
-func addTLSVariables(address *url.URL) {
+func addTLSVariables(address *url.URL) error {
+	parameters, err := protocol.Parameters(address)
+	if err != nil {
+		return err
+	}
 	for _, name := range []string{"sslmode", "sslrootcert", "sslcert", "sslkey"} {
-		if value := os.Getenv("PG" + strings.ToUpper(name)); value != "" && !address.Query().Has(name) {
-			// To libpq a plus sign is itself, not a space.
-			value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
-			address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+name+"="+value, "&")
+		if value := os.Getenv("PG" + strings.ToUpper(name)); value != "" && !parameters.Has(name) {
+			parameters.Set(name, value)
 		}
 	}
+	protocol.SetParameters(address, parameters)
+	return nil
 }

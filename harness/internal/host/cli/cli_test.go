@@ -79,7 +79,7 @@ func TestBadCommandLines(t *testing.T) {
 		"bench -server=x" + server:              "-server is not like",
 		"bench -server=" + server + "%":         "-server is not like",
 		"bench -server=" + server + "?port=x":   "-server: ",
-		"bench -flight=x -server=" + server:     "-flight is not like",
+		"bench -flight=x -server=" + server:     "-flight: the Flight address is not like",
 		"bench -servercpus=0 -server=" + server: "already running",
 		"reproduce -from=nothing":               "nothing",
 		"reproduce -from=apache-0.1.0 nothing":  "usage: reproduce",
@@ -151,7 +151,7 @@ func TestTLSSettingsComeFromTheEnvironment(t *testing.T) {
 	t.Setenv("PGSSLROOTCERT", "system")
 	for given, want := range map[string]string{
 		"":                        "sslmode=verify-full&sslrootcert=system",
-		"?sslmode=require&a=b%20": "sslmode=require&a=b%20&sslrootcert=system",
+		"?sslmode=require&a=b%20": "a=b%20&sslmode=require&sslrootcert=system",
 	} {
 		server, err := externalServer("postgres://me@127.0.0.1:1/db"+given, "")
 		if _, got, _ := strings.Cut(server.URL, "?"); err != nil || got != want {

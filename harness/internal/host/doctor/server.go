@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -39,8 +38,12 @@ func parseServer(server protocol.Server) (*pgconn.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Of two values for a parameter, the last counts.
-	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&sslmode="+server.SSLMode(address.Query()), "&")
+	parameters, err := protocol.Parameters(address)
+	if err != nil {
+		return nil, err
+	}
+	parameters.Set("sslmode", server.SSLMode(parameters))
+	protocol.SetParameters(address, parameters)
 	return pgconn.ParseConfig(address.String())
 }
 

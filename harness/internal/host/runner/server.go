@@ -139,14 +139,13 @@ func (s *serverRunner) address() protocol.Server {
 	if err != nil || s.server.Origin != results.Running || len(s.server.Settings) == 0 {
 		return server
 	}
-	// To libpq a plus sign is itself, not a space.
-	parameters, _ := url.ParseQuery(strings.ReplaceAll(address.RawQuery, "+", "%2B")) // the flag was checked
+	parameters, _ := protocol.Parameters(address) // the flag was checked
 	options := parameters.Get("options")
 	for _, setting := range s.server.Settings {
 		options += " -c " + setting.Name + "=" + strings.NewReplacer(`\`, `\\`, " ", `\ `).Replace(setting.Value)
 	}
 	parameters.Set("options", options)
-	address.RawQuery = strings.ReplaceAll(parameters.Encode(), "+", "%20")
+	protocol.SetParameters(address, parameters)
 	server.URL = address.String()
 	return server
 }
