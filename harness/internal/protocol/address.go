@@ -29,7 +29,7 @@ func SetParameters(address *url.URL, parameters url.Values) {
 func (s Server) FlightAddress() (*url.URL, error) {
 	address, err := url.Parse(s.Flight)
 	if err != nil || address.Scheme != "grpc" && !s.FlightUsesTLS() || address.Port() == "" || address.User != nil {
-		return nil, errors.New("the Flight address is not like grpc://host:15432 or grpc+tls://host:15432")
+		return nil, errors.New("the Flight address must look like grpc://host:15432 or grpc+tls://host:15432")
 	}
 	return address, nil
 }

@@ -79,7 +79,7 @@ func TestBadCommandLines(t *testing.T) {
 		"bench -server=x" + server:              "-server is not like",
 		"bench -server=" + server + "%":         "-server is not like",
 		"bench -server=" + server + "?port=x":   "-server: ",
-		"bench -flight=x -server=" + server:     "-flight: the Flight address is not like",
+		"bench -flight=x -server=" + server:     "-flight: the Flight address must look like",
 		"bench -servercpus=0 -server=" + server: "already running",
 		"reproduce -from=nothing":               "nothing",
 		"reproduce -from=apache-0.1.0 nothing":  "usage: reproduce",
