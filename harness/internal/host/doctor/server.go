@@ -27,7 +27,7 @@ func checkServer(ctx context.Context, server protocol.Server) []finding {
 	}
 	findings := []finding{checkPostgres(ctx, config)}
 	if server.Flight != "" {
-		findings = append(findings, checkFlight(ctx, server.Flight, config))
+		findings = append(findings, checkFlight(ctx, server, config))
 	}
 	return findings
 }
@@ -60,10 +60,10 @@ func checkPostgres(ctx context.Context, config *pgconn.Config) finding {
 	return finding{text: "PostgreSQL " + conn.ParameterStatus("server_version") + " accepts the login"}
 }
 
-func checkFlight(ctx context.Context, flight string, config *pgconn.Config) finding {
+func checkFlight(ctx context.Context, server protocol.Server, config *pgconn.Config) finding {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	address, err := url.Parse(flight)
+	address, err := server.FlightAddress()
 	var conn net.Conn
 	if err == nil {
 		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address.Host)
@@ -78,7 +78,7 @@ func checkFlight(ctx context.Context, flight string, config *pgconn.Config) find
 	unverified := &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}}
 	speaksTLS := tls.Client(conn, unverified).HandshakeContext(handshake) == nil
 	conn.Close()
-	switch wantsTLS := address.Scheme == "grpc+tls"; {
+	switch wantsTLS := server.FlightUsesTLS(); {
 	case speaksTLS && !wantsTLS:
 		return finding{"the Flight port speaks TLS, and grpc:// does not", "use -flight=grpc+tls://" + address.Host}
 	case wantsTLS && !speaksTLS:

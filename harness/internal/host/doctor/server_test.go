@@ -52,7 +52,8 @@ func TestTheFlightSchemeMustSuitThePort(t *testing.T) {
 			server.Start()
 		}
 		config := &pgconn.Config{User: "me", Password: test.password, TLSConfig: &tls.Config{InsecureSkipVerify: true}}
-		got := checkFlight(t.Context(), test.scheme+"://"+server.Listener.Addr().String(), config)
+		flight := test.scheme + "://" + server.Listener.Addr().String()
+		got := checkFlight(t.Context(), protocol.Server{Flight: flight}, config)
 		if !strings.Contains(got.text+got.fix, test.want) || logins.Load() != test.logins {
 			t.Errorf("%+v: got %+v after %d logins", test, got, logins.Load())
 		}
